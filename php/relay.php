@@ -1,0 +1,322 @@
+<?php
+// Runs inside the sandbox and does as hopgate says. It knows no HTTP: it starts processes, and
+// carries bytes between its stdin and stdout and the sandbox's loopback.
+// Each public method is a command, and returns the fields of its reply.
+
+error_reporting(0);
+ini_set('memory_limit', '-1');
+require __DIR__ . '/wire.php';
+require __DIR__ . '/processes.php';
+require __DIR__ . '/network.php';
+
+class Relay
+{
+    const MOST_SERVERS = 8;
+
+    private $wire;
+    private $network;
+    private $processes;
+    private $run;
+    private $clock = array();
+    private $jobs = array();
+    private $serving;
+    private $servers = array();
+    private $busy = array();
+
+    public function __construct(Wire $wire)
+    {
+        $this->wire = $wire;
+        $this->network = new Network($wire);
+        $this->run = __DIR__ . '/run';
+    }
+
+    // The arguments are NAME=value. The reply is the real time in here.
+    public function hello()
+    {
+        $inherited = array_filter($_SERVER, 'is_string');
+        foreach (array('PHP_SELF', 'SCRIPT_NAME', 'SCRIPT_FILENAME', 'PATH_TRANSLATED', 'DOCUMENT_ROOT') as $name) {
+            unset($inherited[$name]);
+        }
+        $environment = self::pairs(func_get_args()) + $inherited;
+        $environment['PATH'] = __DIR__ . '/bin:' . $environment['PATH'];
+        $this->processes = new Processes($environment);
+        return $this->now();
+    }
+
+    public function now()
+    {
+        return array(time());
+    }
+
+    public function pinClock()
+    {
+        $this->clock = self::pairs(func_get_args());
+        return array((int) $this->processes->newClock($this->clock));
+    }
+
+    // The arguments are the addresses on which the app's outbound calls are taken.
+    public function intercept()
+    {
+        $this->network->answerNames();
+        foreach (func_get_args() as $address) {
+            $this->network->accept($address, function ($client) use ($address) {
+                $this->wire->carry($client, substr(strrchr($address, ':'), 1));
+            });
+        }
+        return array();
+    }
+
+    public function reaches($address)
+    {
+        return array((int) (bool) Network::connect($address));
+    }
+
+    public function start($command, $folder, $calls)
+    {
+        $this->processes->setClock($calls);
+        $output = "$this->run/job" . count($this->jobs);
+        $this->jobs[] = array($this->processes->start($command, $folder, $output, $output), $output);
+        return array(count($this->jobs) - 1);
+    }
+
+    // The exit code, which is empty when time ran out, and the output.
+    public function finish($job, $seconds)
+    {
+        list($process, $output) = $this->jobs[$job];
+        $deadline = microtime(true) + $seconds;
+        while (($code = Processes::exitCode($process)) === null && microtime(true) < $deadline) {
+            $this->wire->pump(0.002);
+        }
+        if ($code === null) {
+            proc_terminate($process, 9);
+        }
+        return array($code, Processes::drain($output));
+    }
+
+    public function othersRunning()
+    {
+        return array((int) $this->processes->othersRunning());
+    }
+
+    // `php -S` takes one request at a time, so the app's own address belongs to the relay, which
+    // gives each call of the app to itself a server of its own. PORT in $command is replaced.
+    public function serve($command, $folder, $address)
+    {
+        $this->serving = array($command, $folder);
+        if ($address !== '' && !$this->network->accept($address, array($this, 'callSelf'))) {
+            return array(0, "Something else listens on $address.");
+        }
+        return array((int) ($this->idleServer() !== null), Processes::drain("$this->run/log"));
+    }
+
+    // Sends the answer as data frames. The reply: how it ended, the log, the names looked up, and
+    // each mail.
+    public function request($message, $seconds, $limit, $calls)
+    {
+        $server = $this->idleServer();
+        $this->processes->setClock($calls);
+        touch("$this->run/now");
+        $this->network->lookups = array();
+        $ending = $server === null ? 'died' : $this->exchange($server, $message, $seconds, $limit);
+        while ($ending === 'answered' && $this->wire->pump(0)) {
+            // A call that the app sent without waiting still belongs to this request.
+        }
+        $log = Processes::drain("$this->run/log");
+        if ($ending === 'answered' && strpos($log, "\0hopgate") === false) {
+            usleep(100000);  // the router did not get to its end: a crash takes a moment to show
+        }
+        if ($ending === 'answered' && Processes::exitCode($this->servers[$server]) !== null) {
+            $ending = 'died';
+        }
+        if ($ending !== 'answered') {
+            $this->stopServers();
+        }
+        $reply = array($ending, $log, implode("\n", array_keys($this->network->lookups)));
+        foreach (glob("$this->run/mail.*") as $mail) {
+            $reply[] = file_get_contents($mail);
+            unlink($mail);
+        }
+        return $reply;
+    }
+
+    // Six fields for each entry below the folders: path, mode, size, mtime, whether it may have
+    // changed since that time, and a link's target or a changed file's hash. Without $everything,
+    // only the files written since.
+    public function walk($since, $everything, $skipped)
+    {
+        clearstatcache();
+        $skipped = array_flip(explode("\0", $skipped));
+        $folders = array_slice(func_get_args(), 3);
+        $fields = array();
+        while (($folder = array_pop($folders)) !== null) {
+            foreach (array_diff((array) scandir($folder), array('.', '..', false)) as $name) {
+                $path = "$folder/$name";
+                if (isset($skipped[$path]) || !($info = lstat($path))) {
+                    continue;
+                }
+                $kind = $info['mode'] & 0170000;
+                $recent = $info[$everything ? 'ctime' : 'mtime'] >= $since;
+                $content = '';
+                if ($kind === 0040000) {
+                    $folders[] = $path;
+                } elseif ($kind === 0120000) {
+                    $content = readlink($path);
+                } elseif ($kind === 0100000 && $recent) {
+                    $content = sha1_file($path, true);
+                }
+                if ($everything || ($recent && $kind === 0100000)) {
+                    array_push($fields, $path, $info['mode'], $info['size'], $info['mtime'], (int) $recent, $content);
+                }
+            }
+        }
+        return $fields;
+    }
+
+    public function touch($time)
+    {
+        foreach (array_slice(func_get_args(), 1) as $path) {
+            touch($path, (int) $time);
+        }
+        return array();
+    }
+
+    public function exists($path)
+    {
+        return array((int) file_exists($path));
+    }
+
+    public function find($glob)
+    {
+        return array_filter((array) glob($glob), 'is_file');
+    }
+
+    // Sends the file as data frames.
+    public function read($path)
+    {
+        $file = fopen($path, 'r');
+        while ($file && ($data = (string) fread($file, Wire::CHUNK)) !== '') {
+            $this->wire->send('D', 0, $data);
+            while ($this->wire->isBackedUp()) {
+                $this->wire->pump(1);
+            }
+        }
+        return array((int) (bool) $file);
+    }
+
+    public function callSelf($client)
+    {
+        $port = $this->idleServer();
+        if ($port === null || !($server = Network::connect("127.0.0.1:$port"))) {
+            fclose($client);
+            return;
+        }
+        $this->busy[$port] = $server;
+        $sent = false;
+        $this->wire->watch($client, function ($data) use ($client, $server, $port, &$sent) {
+            $this->wire->write($server, $data);
+            if ($data === '') {
+                $this->wire->close($client);
+                if (!$sent) {
+                    $this->release($port);
+                }
+            }
+            $sent = true;
+        });
+        $this->wire->watch($server, function ($data) use ($client, $port) {
+            $this->wire->write($client, $data);
+            if ($data === '') {
+                $this->wire->closeWhenSent($client);
+                $this->release($port);
+            }
+        });
+    }
+
+    private function exchange($port, $message, $seconds, $limit)
+    {
+        if (!($server = Network::connect("127.0.0.1:$port"))) {
+            return 'died';
+        }
+        $this->busy[$port] = $server;
+        $size = 0;
+        $this->wire->watch($server, function ($data) use ($port, &$size) {
+            $size += strlen($data);
+            if ($data === '') {
+                $this->release($port);
+            } else {
+                $this->wire->send('D', 0, $data);
+            }
+        });
+        $this->wire->write($server, $message);
+        $deadline = microtime(true) + $seconds;
+        while ($size <= $limit && microtime(true) < $deadline) {
+            if (!$this->wire->pump($this->busy ? min(1, $deadline - microtime(true)) : 0) && !$this->busy) {
+                return 'answered';
+            }
+        }
+        return $size > $limit ? 'oversize' : 'timeout';
+    }
+
+    private function release($port)
+    {
+        if (isset($this->busy[$port])) {
+            $this->wire->close($this->busy[$port]);
+            unset($this->busy[$port]);
+        }
+    }
+
+    // The port of a server with nothing to do, or null when none will start.
+    private function idleServer()
+    {
+        foreach (array_diff_key($this->servers, $this->busy) as $port => $process) {
+            return $port;
+        }
+        if (count($this->servers) >= self::MOST_SERVERS) {
+            return null;
+        }
+        $port = (int) Network::freePort();
+        list($command, $folder) = $this->serving;
+        $log = "$this->run/log";
+        $process = $this->processes->start(str_replace(':PORT ', ":$port ", $command), $folder, $log, $log);
+        $deadline = microtime(true) + 20;
+        while (Processes::exitCode($process) === null && microtime(true) < $deadline) {
+            if (Network::connect("127.0.0.1:$port")) {
+                $this->servers[$port] = $process;
+                return $port;
+            }
+            usleep(2000);
+        }
+        return null;
+    }
+
+    private function stopServers()
+    {
+        foreach ($this->servers as $port => $process) {
+            proc_terminate($process, 9);
+            $this->release($port);
+        }
+        $this->servers = array();
+        if ($this->clock) {
+            $this->processes->newClock($this->clock);
+        }
+    }
+
+    private static function pairs(array $assignments)
+    {
+        $pairs = array();
+        foreach ($assignments as $assignment) {
+            list($name, $value) = explode('=', $assignment, 2);
+            $pairs[$name] = $value;
+        }
+        return $pairs;
+    }
+}
+
+$wire = new Wire();
+$relay = new Relay($wire);
+while (true) {
+    $wire->pump(60);
+    while ($command = array_shift($wire->commands)) {
+        $reply = call_user_func_array(array($relay, array_shift($command)), $command);
+        $wire->send('R', 0, Wire::fields($reply));
+    }
+}

@@ -1,0 +1,22 @@
+"""The `hopgate` command: doit with hopgate's tasks, for the app in the current folder."""
+
+import sys
+
+from pipeline import __version__, lifeline
+
+
+def main() -> int:
+    lifeline.leave_on_signals()  # before the slow imports
+    from doit.cmd_base import ModuleTaskLoader
+    from doit.doit_cmd import DoitMain
+
+    from pipeline.tasks import invocation
+    from pipeline.tasks.load import load
+
+    if sys.argv[1:] == ["--version"]:
+        print(f"hopgate {__version__}")
+        return 0
+    config, tasks = load()
+    loader = ModuleTaskLoader({"DOIT_CONFIG": config, "task_hopgate": tasks})
+    # No configuration files: the app's own pyproject.toml is not for doit.
+    return int(DoitMain(loader, config_filenames=()).run(invocation.read(sys.argv[1:]).rest) or 0)

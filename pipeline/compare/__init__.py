@@ -1,0 +1,1 @@
+"""Two recordings and some rules -> a verdict."""

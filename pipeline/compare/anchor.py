@@ -1,0 +1,64 @@
+"""Describes where a value stands by the text before it, so that a pattern finds it again."""
+
+import re
+from collections.abc import Sequence
+
+from pipeline import pattern
+
+_CONTEXT_BYTES = 160
+_MOST_WORDS = 8
+_STEP = re.compile(rb"\s+|\d+(?![A-Za-z])|\w[\w-]*|.", re.DOTALL)
+_TOKEN = re.compile(rb"(?=.*\d)[0-9a-f]{8,}|(?=(?:.*\d){3})[A-Za-z0-9]{16,}")
+_NAMES_NOTHING = re.compile(
+    rb"(?i)value|content|class|type|hidden|input|name|id|data|href|src|span|div|td|tr|li|em|"
+    rb"strong|quot|amp|text|meta|style|\W+|\d+|."
+)
+
+
+def _names(step: bytes) -> bool:
+    return not (_NAMES_NOTHING.fullmatch(step) or _TOKEN.fullmatch(step))
+
+
+def names_something(text: bytes) -> bool:
+    return any(map(_names, _STEP.findall(text[-_CONTEXT_BYTES:])))
+
+
+def _step(text: bytes) -> str:
+    if text.isspace():
+        return r"\s+"
+    if text.isdigit():
+        return r"\d+"
+    return r"\w+" if _TOKEN.fullmatch(text) else pattern.literal(text)
+
+
+def pattern_for(text: bytes) -> str:
+    """Matches the text, whatever its numbers, tokens and spacing."""
+    return "".join(map(_step, _STEP.findall(text)))
+
+
+def before(
+    text: bytes, at: int, floor: int = 0, in_line: bool = False
+) -> tuple[list[str], str, int]:
+    """Patterns for what stands before `at`, the nearest first, going back no further than `floor`.
+
+    With them come the nearest word that names something, and how many patterns it takes to reach it.
+    """
+    origin = text.rfind(b"\n", 0, at) + 1 if in_line else 0
+    begin = max(floor, origin, at - _CONTEXT_BYTES)
+    cut_word = begin > max(floor, origin)
+    steps = _STEP.findall(text[begin:at])[cut_word:][::-1]
+    naming = [position for position, step in enumerate(steps) if _names(step)]
+    if len(naming) > _MOST_WORDS:
+        steps = steps[: naming[_MOST_WORDS - 1] + 1]
+    patterns = [_step(step) for step in steps]
+    if begin == origin and len(naming) <= _MOST_WORDS:
+        patterns.append("(?m:^)" if in_line else r"\A")
+    if not naming:
+        return patterns, "", len(patterns)
+    return patterns, steps[naming[0]].decode(), naming[0] + 1
+
+
+def joined(patterns: Sequence[str]) -> str:
+    """The patterns in reading order, starting at the start of a word."""
+    text = "".join(reversed(patterns))
+    return rf"(?<![A-Za-z_]){text}" if re.match(r"\w", text) else text

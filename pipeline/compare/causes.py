@@ -1,0 +1,64 @@
+"""Tells which PHP errors are new on a hop, and which of them may explain a difference."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+
+from pipeline.compare.verdict import Cause, Difference, Logged
+from pipeline.replay.recording import Answer, PhpError
+
+_SEVERITY = {"fatal": 0, "warning": 1, "notice": 2, "deprecated": 3, "log": 4}
+_COMPARED = {"fatal": 0, "warning": 1, "all": 3}
+_MOST_SHOWN = 5
+
+
+def _identity(error: PhpError) -> tuple[str, str, str]:
+    """Without the line, which any edit above it moves."""
+    return error.level, error.message, error.file
+
+
+class Causes:
+    def __init__(self, source_line: Callable[[str, int], str]) -> None:
+        self.cause = cache(lambda error: Cause(error, source_line(error.file, error.line)))
+        self._times: Counter[PhpError] = Counter()
+        self._requests: Counter[PhpError] = Counter()
+        self._first: dict[PhpError, int] = {}
+        self._new: set[PhpError] = set()
+        self._harmless: set[PhpError] = set()
+
+    def new_in(self, before: Answer, now: Answer) -> list[PhpError]:
+        """Counts the answer's errors, and returns those that the baseline's lacks, worst first."""
+        for error, times in now.errors:
+            self._times[error] += times
+            self._requests[error] += 1
+            self._first.setdefault(error, now.number)
+        old = {_identity(error) for error, _ in before.errors}
+        new = [
+            error for error, _ in now.errors if error.level != "log" and _identity(error) not in old
+        ]
+        self._new.update(new)
+        return sorted(new, key=lambda error: _SEVERITY[error.level])
+
+    def changed_nothing(self, errors: list[PhpError]) -> None:
+        self._harmless.update(errors)
+
+    def explain(self, difference: Difference, errors: list[PhpError]) -> None:
+        """An error that unchanged answers raise too is no explanation, unless it is fatal."""
+        telling = [e for e in errors if e.level == "fatal" or e not in self._harmless]
+        ordered = list(dict.fromkeys([*telling, *errors]))[:_MOST_SHOWN]
+        difference.errors = [self.cause(error) for error in ordered]
+        difference.cause = difference.errors[0] if telling else None
+
+    def logged(self) -> list[Logged]:
+        ordered = sorted(
+            self._times, key=lambda error: (_SEVERITY[error.level], -self._times[error])
+        )
+        return [
+            Logged(self.cause(e), self._times[e], self._requests[e], self._first[e], e in self._new)
+            for e in ordered
+        ]
+
+
+def compared(errors: list[PhpError], level: str | None) -> list[PhpError]:
+    """Those that `compare.errors` makes a difference."""
+    return [e for e in errors if _SEVERITY[e.level] <= _COMPARED[level]] if level else []

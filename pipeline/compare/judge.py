@@ -1,0 +1,112 @@
+"""Compares a hop's answers with the baseline's, one pair at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from pipeline.compare import causes, groups
+from pipeline.compare.verdict import Difference, Verdict, short
+from pipeline.compare.view import Part, View, Viewer
+from pipeline.console import printable
+from pipeline.replay.recording import Answer, PhpError, Summary
+from pipeline.requestfile.plan import Accepted, Rules
+
+_CALL_WIDTH = 300
+
+
+class Judge:
+    def __init__(
+        self,
+        baseline: Summary,
+        hop: Summary,
+        rules: Rules,
+        accepted: Sequence[Accepted] = (),
+        source_line: Callable[[str, int], str] = lambda *_: "",
+    ) -> None:
+        self._rules = rules
+        self._old, self._new = Viewer(rules, baseline.php), Viewer(rules, hop.php)
+        self._causes = causes.Causes(source_line)
+        self._accepted: dict[tuple[str, str], list[Accepted]] = defaultdict(list)
+        for each in accepted:
+            self._accepted[each.sequence, each.request].append(each)
+        self._unused = dict.fromkeys(each for each in accepted if each.php <= short(hop.php))
+        self._unexplained: list[tuple[Difference, list[PhpError]]] = []
+        self._broken_at: dict[str, int] = {}
+        self._verdict = Verdict(
+            hop.php, baseline.php, hop.runtime, [], wrote=hop.wrote, seconds=hop.seconds
+        )
+        self._verdict.extensions_gone = sorted({*baseline.extensions} - {*hop.extensions})
+        self._verdict.extensions_new = sorted({*hop.extensions} - {*baseline.extensions})
+
+    def see(self, before: Answer, now: Answer) -> tuple[View, View]:
+        """Judges a pair, and returns what was compared."""
+        verdict = self._verdict
+        verdict.titles.append((now.sequence, now.label))
+        verdict.calls += [
+            (now.number, f"{call.method} {printable(call.url[:_CALL_WIDTH])}", call.outcome)
+            for call in now.calls
+        ]
+        new = self._new.view(now)
+        old = new if self._same_raw(before, now) else self._old.view(before)
+        errors = self._causes.new_in(before, now)
+        if counted := causes.compared(errors, self._rules.errors):
+            lines = sorted({f"new PHP error: {e.level}: {e.message} in {e.file}" for e in counted})
+            new = (*new, Part("errors", "\n".join(lines).encode()))
+        if old == new and not now.failure:
+            self._causes.changed_nothing(errors)
+            fatals = (error for error in errors if error.level == "fatal")
+            verdict.hidden_fatals += [(now.title, self._causes.cause(error)) for error in fatals]
+        else:
+            self._differs(before, now, old, new, errors)
+        return old, new
+
+    def _same_raw(self, before: Answer, now: Answer) -> bool:
+        return (
+            (before.body, before.effects) == (now.body, now.effects)
+            and not (before.calls or now.calls)
+            and before.header("content-type") == now.header("content-type")
+            and self._old.head(before) == self._old.head(now)
+        )
+
+    def _differs(
+        self, before: Answer, now: Answer, old: View, new: View, errors: list[PhpError]
+    ) -> None:
+        from pipeline.compare import describe
+
+        difference = describe.difference(before, now, old, new)
+        self._unexplained.append((difference, errors))
+        for each in self._accepted[now.sequence, now.label]:
+            if _covers(each, difference):
+                self._unused.pop(each, None)
+                self._verdict.accepted.append(
+                    msgspec.structs.replace(difference, reason=each.reason)
+                )
+                return
+        difference.follows = self._broken_at.get(now.sequence, 0)
+        if now.missed:
+            self._broken_at.setdefault(now.sequence, now.number)
+        self._verdict.differences.append(difference)
+
+    def verdict(self, mark_noise: Callable[[Verdict], None] = lambda _: None) -> Verdict:
+        verdict = self._verdict
+        for difference, errors in self._unexplained:
+            self._causes.explain(difference, errors)
+        mark_noise(verdict)
+        verdict.stale = list(self._unused)
+        verdict.logged = self._causes.logged()
+        verdict.counts = dict(self._new.counts)
+        verdict.groups = groups.grouped(verdict)
+        return verdict
+
+
+def _covers(accepted: Accepted, difference: Difference) -> bool:
+    """While the baseline's answer stands, only the very answer that was reviewed is accepted.
+
+    Other requests can change the baseline's answer. Then the same edits in the same places are.
+    """
+    if not difference.answered:
+        return False
+    if accepted.baseline == difference.baseline:
+        return accepted.answer == difference.answer
+    return accepted.edits == difference.edits_digest

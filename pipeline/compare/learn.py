@@ -1,0 +1,205 @@
+"""Turns the values that vary between runs of the old app into normalizers.
+
+A rule is a value's shape, anchored on the text before it. The anchor is the shortest that hides no
+value which was steady, so one rule serves all the pages that share it and hides nothing beside it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from pipeline import pattern
+from pipeline.compare import anchor, volatile
+from pipeline.compare.describe import pairs
+from pipeline.compare.view import Part, View
+from pipeline.compare.volatile import Spot
+from pipeline.requestfile.plan import Rule
+
+MOST_RULES = 200
+Texts = Iterable[tuple[int, str, View]]  # each answer's number, request and normalized view
+_Place = tuple[int, int, int]  # the answer, the part and the offset
+
+
+@dataclass
+class _Site:
+    place: _Place
+    request: str
+    before: list[str]  # patterns for the text before it, the nearest first
+    repeats: bool = False
+
+
+@dataclass(frozen=True)
+class _Form:
+    """What the rules for some sites have in common."""
+
+    scope: str
+    anchor: tuple[str, ...]  # the nearest first
+    shapes: tuple[str, ...]
+    gaps: tuple[str, ...]  # between values too close together to be anchored apart
+    after: str
+    name: str
+
+
+@dataclass
+class Learner:
+    unsteady: dict[int, str] = field(default_factory=dict)
+    _sites: dict[_Form, list[_Site]] = field(default_factory=lambda: defaultdict(list))
+    _varying: set[_Place] = field(default_factory=set)
+
+    def see(self, number: int, request: str, runs: Sequence[View]) -> None:
+        """One answer, as each run gave it."""
+        first = runs[0]
+        if any([part.kind for part in run] != [part.kind for part in first] for run in runs):
+            self.unsteady[number] = "calls, mails or files that come and go"
+            return
+        for position, parts in enumerate(zip(*runs, strict=True)):
+            texts = [part.text for part in parts]
+            if len(set(texts)) == 1:
+                continue
+            if parts[0].kind == "head" and len({text.partition(b"\n")[0] for text in texts}) > 1:
+                self.unsteady[number] = "its status"
+                return
+            found = volatile.find(texts)
+            if found.trouble:
+                self.unsteady[number] = found.trouble
+            for floor, cluster in _clusters(texts[0], found.spots):
+                self._add(parts[0], (number, position, cluster[0].start), request, floor, cluster)
+
+    def _add(self, part: Part, place: _Place, request: str, floor: int, spots: list[Spot]) -> None:
+        text, start, end = part.text, spots[0].start, spots[-1].end
+        before, name, depth = anchor.before(text, start, floor, part.kind == "head")
+        gaps = tuple(
+            anchor.pattern_for(text[a.end : b.start])
+            for a, b in pairwise(spots)
+        )
+        after = (
+            "$" if text[end : end + 1] in (b"", b"\n") else anchor.pattern_for(text[end : end + 1])
+        )
+        nouns = " and ".join(dict.fromkeys(spot.noun for spot in spots))
+        scope = "headers" if part.kind == "head" else "body"
+        shapes = tuple(spot.shape for spot in spots)
+        form = _Form(
+            scope,
+            tuple(before[:depth]),
+            shapes,
+            gaps,
+            after,
+            f"{nouns} after {name}" if name else nouns,
+        )
+        self._sites[form].append(_Site(place, request, before, any(spot.repeats for spot in spots)))
+        self._varying.update((*place[:2], spot.start) for spot in spots)
+
+    def rules(self, texts: Callable[[], Texts]) -> list[Rule]:
+        """`texts` gives every answer of the first run, the steady ones too."""
+        forms = sorted(self._sites, key=lambda form: -len(self._sites[form]))[:MOST_RULES]
+        steady: dict[_Form, list[_Site]] = defaultdict(list)
+        finders = [
+            (form, pattern.compiled(_pattern(form, form.anchor, finding=True))) for form in forms
+        ]
+        for number, request, view in texts() if forms else ():
+            for position, part in enumerate(view):
+                for form, finder in finders:
+                    if (form.scope == "headers") != (part.kind == "head"):
+                        continue
+                    for start, _ in finder.spans(part.text):
+                        if (place := (number, position, start)) not in self._varying:
+                            steady[form].append(
+                                _Site(
+                                    place,
+                                    request,
+                                    anchor.before(part.text, start, 0, part.kind == "head")[0],
+                                )
+                            )
+        found = [
+            rule
+            for form in forms
+            for rule in self._narrowed(form, self._sites[form], steady[form], len(form.anchor))
+        ]
+        return _named_apart(found[:MOST_RULES])
+
+    def _narrowed(
+        self, form: _Form, sites: list[_Site], steady: list[_Site], depth: int
+    ) -> Iterator[Rule]:
+        steps = tuple(sites[0].before[:depth])
+        steady = [site for site in steady if tuple(site.before[:depth]) == steps]
+        # A number with few values, such as a time in ms, is often the same in every run by chance.
+        longest = all(len(site.before) <= depth for site in sites)
+        requests = sorted({site.request for site in sites})
+        by_chance = longest and len(requests) > 1 and any(site.repeats for site in sites)
+        crowded = {site.place[:2] for site in steady} & {site.place[:2] for site in sites}
+        if not steady or (by_chance and not crowded):
+            yield _rule(form, steps, ())
+        elif not longest and not _alike(sites, steady):
+            branches: dict[tuple[str, ...], list[_Site]] = defaultdict(list)
+            for site in sites:
+                branches[tuple(site.before[depth : depth + 1])].append(site)
+            for step, branch in branches.items():
+                yield from self._narrowed(form, branch, steady, depth + len(step))
+        elif not longest:
+            yield from self._narrowed(form, sites, steady, len(sites[0].before))
+        elif not {site.request for site in steady} & {*requests}:
+            yield _rule(form, steps, tuple(requests))
+        else:
+            for site in sites:
+                self.unsteady[site.place[0]] = (
+                    "a value that cannot be told from steady ones beside it"
+                )
+
+
+def _alike(sites: list[_Site], steady: list[_Site]) -> bool:
+    return all(site.before == sites[0].before for site in (*sites, *steady))
+
+
+def _clusters(text: bytes, spots: list[Spot]) -> Iterator[tuple[int, list[Spot]]]:
+    """Spots with nothing between them to anchor on go together. Each comes with where the last ended."""
+    cluster: list[Spot] = []
+    floor = 0
+    for spot in spots:
+        gap = text[cluster[-1].end : spot.start] if cluster else b""
+        if cluster and (
+            anchor.names_something(gap) or b"\n" in gap or len(gap) > 40 or len(cluster) >= 8
+        ):
+            yield floor, cluster
+            floor, cluster = cluster[-1].end, []
+        cluster.append(spot)
+    if cluster:
+        yield floor, cluster
+
+
+def _pattern(form: _Form, steps: Sequence[str], finding: bool = False) -> str:
+    start = anchor.joined(steps)
+    values = form.shapes[0] + "".join(
+        f"({gap}){shape}" for gap, shape in zip(form.gaps, form.shapes[1:], strict=True)
+    )
+    flags = "(?m)" if form.after == "$" or (finding and form.scope == "headers") else ""
+    return rf"{flags}{start}\K{values}(?={form.after})"
+
+
+def _rule(form: _Form, steps: Sequence[str], requests: tuple[str, ...]) -> Rule:
+    replace = "<VOLATILE>" + "".join(f"${{{n}}}<VOLATILE>" for n in range(1, len(form.shapes)))
+    return Rule(form.name, _pattern(form, steps), replace, form.scope, requests)
+
+
+def _named_apart(rules: list[Rule]) -> list[Rule]:
+    taken: dict[str, int] = defaultdict(int)
+    named = []
+    for rule in dict.fromkeys(rules):
+        taken[rule.name] += 1
+        name = rule.name if taken[rule.name] == 1 else f"{rule.name} ({taken[rule.name]})"
+        named.append(Rule(name, rule.pattern, rule.replace, rule.scope, rule.requests))
+    return named
+
+
+def varies_where_changed(before: View, again: View, now: View) -> bool:
+    """Whether a line that the hop changed also differs between two runs of the old app."""
+
+    def lost(other: View) -> set[bytes]:
+        sides = (
+            map(set, (a.text.split(b"\n"), b.text.split(b"\n"))) for a, b in pairs(before, other)
+        )
+        return {line for old, new in sides for line in old - new}
+
+    if before == again:
+        return False
+    return not lost(again) or bool(lost(again) & lost(now))

@@ -1,0 +1,92 @@
+"""The result of comparing two recordings. It holds excerpts, never whole answers."""
+
+import msgspec
+
+from pipeline.replay.recording import PhpError
+from pipeline.requestfile.plan import Accepted, Rule
+
+Line = list[str]  # pieces of text; every second one is the changed part
+
+
+class Row(msgspec.Struct, array_like=True, gc=False):
+    """One row of a side-by-side diff."""
+
+    changed: bool
+    old: Line | None
+    new: Line | None
+
+
+class Cause(msgspec.Struct, frozen=True):
+    error: PhpError
+    source: str = ""  # that line of the app
+
+
+class Difference(msgspec.Struct):
+    number: int
+    sequence: str
+    name: str
+    label: str
+    title: str
+    rows: list[Row]
+    edits: list[tuple[str, str]]  # each distinct change once, cut short
+    signature: str  # equal for differences that are the same edit
+    baseline: str  # digests, for accepting
+    answer: str
+    edits_digest: str
+    answered: bool = True
+    cut: bool = False  # the rows are not the whole diff
+    status: tuple[int, int] = (0, 0)
+    kind: str = ""  # a key of configs/kinds.toml
+    errors: list[Cause] = []  # new on this PHP, the likeliest cause first
+    cause: Cause | None = None
+    follows: int = 0  # the request whose missed capture or lost answer this follows
+    noise: str = ""  # "all" or "some" of it varies on the old PHP too
+    reason: str | None = None  # why it is accepted
+
+
+class Group(msgspec.Struct):
+    title: str
+    why: str
+    numbers: list[int]
+    knock_on: bool = False
+
+
+class Logged(msgspec.Struct):
+    cause: Cause
+    times: int
+    requests: int
+    first: int
+    new: bool
+
+
+class Verdict(msgspec.Struct):
+    php: str
+    baseline_php: str
+    runtime: str
+    titles: list[tuple[str, str]]  # each request's sequence and label
+    differences: list[Difference] = []
+    accepted: list[Difference] = []
+    stale: list[Accepted] = []
+    groups: list[Group] = []
+    logged: list[Logged] = []
+    hidden_fatals: list[tuple[str, Cause]] = []  # behind answers that did not change
+    suggestions: list[Rule] = []
+    counts: dict[str, int] = {}
+    calls: list[tuple[int, str, str]] = []  # the request, the call, who answered
+    compared_with: str = ""
+    changed_files: list[str] = []
+    extensions_gone: list[str] = []
+    extensions_new: list[str] = []
+    own_files: int = 0
+    unreached: list[str] = []
+    uncompilable: list[PhpError] = []
+    wrote: list[str] = []
+    seconds: dict[str, float] = {}
+
+    @property
+    def passed(self) -> bool:
+        return not self.differences
+
+
+def short(php: str) -> str:
+    return ".".join(php.split(".")[:2])

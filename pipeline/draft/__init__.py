@@ -1,0 +1,1 @@
+"""Routes, a crawl or a HAR -> a request file."""

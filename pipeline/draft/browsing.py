@@ -1,0 +1,209 @@
+"""A browser's HAR of someone using the app -> a sequence."""
+
+import json
+import re
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from pipeline import content, pattern
+from pipeline.draft import captures
+from pipeline.draft.requests import TOKEN_NAME, Draft, as_form, literal
+from pipeline.errors import HopgateError
+from pipeline.proxy import fields, har
+from pipeline.proxy.har import Entry
+from pipeline.proxy.message import as_bytes, as_text, header
+from pipeline.replay.site import ADDRESS
+
+_PASSWORD = re.compile(r"(?i)passw|passphrase|(?<![a-z])(?:pass|pwd)(?![a-z])")
+_NOT_WORTH_SENDING = re.compile(r"^(?:image|font|audio|video)/|font")
+_KEPT_HEADERS = re.compile(
+    r"(?i)x-(?!client-data|forwarded|devtools).*|referer|origin|authorization"
+)
+_LOOK_BACK = 50
+
+
+def sequence(entries: list[Entry], name: str, host: str | None) -> tuple[Draft, int]:
+    """The sequence, and how many entries were left out."""
+    usable = [entry for entry in entries if entry.flaw in ("", har.NO_BODY)]
+    hosts = Counter(urlsplit(entry.url).netloc for entry in usable)
+    pages = (entry for entry in usable if "html" in header(entry.headers, "content-type"))
+    first = next(pages, usable[0] if usable else None)
+    host = host or (urlsplit(first.url).netloc if first else "")
+    own = [
+        entry
+        for entry in usable
+        if host in (urlsplit(entry.url).netloc, urlsplit(entry.url).hostname)
+        and (
+            ".php" in entry.url
+            or not _NOT_WORTH_SENDING.search(header(entry.headers, "content-type"))
+        )
+    ]
+    if not own:
+        raise HopgateError(
+            f"The recording has no request to {host or 'any host'}. Choose with --host: {', '.join(hosts)}"
+        )
+    builder = _Builder(urlsplit(own[0].url).netloc)
+    return {"name": name, "requests": [builder.add(entry) for entry in own]}, len(entries) - len(
+        own
+    )
+
+
+class _Builder:
+    def __init__(self, host: str) -> None:
+        self._origin = re.compile(rf"https?://{re.escape(host)}(?![\w.:-])")
+        self._earlier: list[tuple[Entry, Draft]] = []
+        self._typed: set[str] = set()  # values that came from the person, not from the app
+        self._names: set[str] = set()
+        self._secrets: list[str] = []
+
+    def add(self, entry: Entry) -> Draft:
+        url = urlsplit(entry.url)
+        self._secrets = []
+        segments = (url.path or "/").split("/")
+        path = "/".join(
+            self._value(previous or "id", each, False)
+            for previous, each in zip(["", *segments], segments, strict=False)
+        )
+        draft: Draft = (
+            {"path": path} if entry.method == "GET" else {"method": entry.method, "path": path}
+        )
+        pairs = self._pairs(parse_qsl(url.query, keep_blank_values=True))
+        if (
+            any("{{" in value for _, value in pairs)
+            or self._secrets
+            or self._origin.search(unquote(url.query))
+        ):
+            draft["query"] = [list(pair) for pair in pairs]
+        elif url.query:
+            draft["path"] += f"?{url.query}"
+        headers = {
+            name: self._header(name, value)
+            for name, value in entry.request_headers
+            if (
+                _KEPT_HEADERS.fullmatch(name)
+                and (entry.method != "GET" or name.lower() not in ("referer", "origin"))
+            )
+            or (name.lower() == "accept" and "json" in value)
+        }
+        draft |= self._body(entry)
+        if "body" in draft and entry.request_type:
+            headers["Content-Type"] = entry.request_type
+        draft |= {"headers": headers} if headers else {}
+        draft["expect"] = 200 if entry.status == 304 else entry.status
+        if self._secrets:
+            draft["todo"] = f"fill in {', '.join(self._secrets)}, for a user that setup makes"
+        self._earlier.append((entry, draft))
+        return draft
+
+    def _header(self, name: str, value: str) -> str:
+        if name.lower() == "referer":
+            value = value.partition("?")[0]
+        if name.lower() != "authorization":
+            return self._value(name, value)
+        scheme, _, token = value.partition(" ")
+        if (placeholder := self._captured(name, token)) is None:
+            self._secrets.append("the Authorization header")
+        return f"{scheme} {placeholder or ''}"
+
+    def _pairs(self, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        return [(literal(name), self._value(name, value)) for name, value in pairs]
+
+    def _body(self, entry: Entry) -> Draft:
+        kind, body = content.media_type(entry.request_type), entry.request_body
+        if not body:
+            return {}
+        if kind == "multipart/form-data":
+            parts = list(fields.multipart(entry.request_type, body))
+            form = self._pairs(
+                [(name, as_text(value)) for name, file, value in parts if file is None]
+            )
+            files = {
+                name: {"filename": file, "content": literal(content.utf8(value) or "")}
+                for name, file, value in parts
+                if file
+            }
+            self._secrets += [
+                f"the file {name}" for name, file in files.items() if not file["content"]
+            ]
+            return {"form": as_form(form)} | ({"files": files} if files else {})
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(body), dict | list):
+                return {"json": self._json("value", value)}
+        if kind == "application/x-www-form-urlencoded":
+            return {"form": as_form(self._pairs(parse_qsl(as_text(body), keep_blank_values=True)))}
+        return {"body": literal(body.decode(errors="replace"))}
+
+    def _json(self, name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._json(key, item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._json(name, item) for item in value]
+        if isinstance(value, int) and abs(value) >= 2**53:
+            return str(value)  # jsonnet would round it
+        return self._value(name, value) if isinstance(value, str) else value
+
+    def _value(self, name: str, value: str, is_field: bool = True) -> str:
+        if is_field and value and _PASSWORD.search(name):
+            self._secrets.append(name)
+            return ""
+        if placeholder := self._captured(name, value):
+            return placeholder
+        self._typed.add(value)
+        return literal(self._origin.sub(f"http://{ADDRESS}", value))
+
+    def _captured(self, name: str, value: str) -> str | None:
+        is_token = captures.looks_random(value) or (len(value) >= 6 and TOKEN_NAME.search(name))
+        if not (
+            value.isdigit()
+            or (is_token and value not in self._typed and not re.search(r"\.[a-z]{2,4}$", value))
+        ):
+            return None
+        for position in reversed(
+            range(max(0, len(self._earlier) - _LOOK_BACK), len(self._earlier))
+        ):
+            entry, draft = self._earlier[position]
+            found = _in_headers(entry, value, bool(is_token))
+            if not found and (is_token or self._is_new_id(position, name, value)):
+                found = captures.pattern_for(value, entry.body)
+            if found:
+                placeholder = captures.add(draft, name, found, self._names)
+                self._names.update(draft["capture"])
+                return placeholder
+        return None
+
+    def _is_new_id(self, position: int, name: str, value: str) -> bool:
+        """A number that the app made up: in a write's answer, a hidden field, or a link that a write added."""
+        entry, number = self._earlier[position][0], value.encode()
+        if entry.method != "GET" and re.search(rb'(?i)id"\s*:\s*"?%s\b' % number, entry.body):
+            return True
+        field = re.escape(as_bytes(name))
+        if re.search(r"(?i)id$", name) and re.search(
+            rb"<input(?=[^>]*hidden)(?=[^>]*name=.%s\W)[^>]*value=.%s\b" % (field, number),
+            entry.body,
+        ):
+            return True
+        link = re.compile(rb"%s[/=]%s\b" % (field, number))
+        before = [each for each, _ in self._earlier[:position]]
+        return (
+            bool(link.search(entry.body))
+            and any(e.method != "GET" for e in before)
+            and not any(link.search(e.body) for e in before)
+        )
+
+
+def _in_headers(entry: Entry, value: str, is_token: bool) -> str | None:
+    location = urlsplit(header(entry.headers, "location"))
+    if is_token or entry.method != "GET":
+        line = as_bytes(f"Location: {location.path}?{location.query}")
+        if found := captures.pattern_for(value, line, "(?i)(?=Location: ).*?"):
+            return found
+    for name, text in entry.headers if is_token else ():
+        cookie, _, rest = text.partition("=")
+        if name.lower() == "set-cookie" and unquote(rest.partition(";")[0]) == value:
+            # Up to the padding, which the cookie has percent-encoded and a header does not.
+            return f"(?i)Set-Cookie: {pattern.literal(as_bytes(cookie))}=([^;%]+)"
+        if text == value:
+            return rf"(?i){pattern.literal(as_bytes(name))}: (\S+)"
+    return None

@@ -1,0 +1,174 @@
+"""Follows the old app's own links, as a guest or as someone who has signed in."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from urllib.parse import parse_qsl, unquote, urlencode
+
+from pipeline.draft import captures, frontier
+from pipeline.draft.page import Form, Page, within_app
+from pipeline.draft.requests import SIGNS_OUT, TOKEN_NAME, Draft, as_form, literal
+from pipeline.replay.client import Client, Visitor
+from pipeline.replay.recording import Answer
+from pipeline.replay.site import Site
+from pipeline.requestfile.model import Request, Sequence
+from pipeline.runtime.protocol import APP
+
+SECONDS_LIMIT = 300
+MOST_FORMS = 40
+_DESTROYS = re.compile(
+    r"(?i)(?<![a-z])(?:del(?:ete)?|remove|destroy|trash|drop|purge|truncate|uninstall)(?![a-z])"
+)
+_SEARCH_WORD = "a"
+
+
+def signs_in(sequence: Sequence) -> bool:
+    names = (name for each in sequence.requests for name in _field_names(each))
+    return any(re.search(r"(?i)pass|pwd|^p$", name) for name in names) or bool(
+        re.search(r"(?i)(?:sign|log)(?:ged|ed)?[ _-]?in", str(sequence.name))
+    )
+
+
+def _field_names(request: Request) -> list[str]:
+    return [name for name, _ in request.form or ()] + (
+        list(request.json_) if isinstance(request.json_, dict) else []
+    )
+
+
+class Crawl:
+    def __init__(
+        self, site: Site, client: Client, name: str, sign_in: Sequence | None = None
+    ) -> None:
+        self._site, self._client, self._sign_in = site, client, sign_in
+        self._after: Draft = {"after": sign_in.name} if sign_in else {}
+        self._visitor = client.visitors.get(self._after.get("after", ""), Visitor("")).going_on_as(
+            name
+        )
+        self._frontier = frontier.Frontier(self._is_static)
+        self._requests: list[Draft] = []
+        self._left_out: dict[object, Draft] = {}
+        self._forms: dict[object, Draft] = {}
+
+    def _is_static(self, url: str) -> bool:
+        start, path = self._site.start, unquote(url.partition("?")[0])
+        entry = start.files.get(
+            os.fsencode(os.path.normpath(f"{APP[1:]}/{start.serve.docroot}{path}"))
+        )
+        return (
+            entry is not None
+            and bool(entry.content)
+            and not path.lower().endswith((".php", ".html", ".htm"))
+        )
+
+    def run(
+        self, home: str, more: Iterable[str], limit: int, advance: Callable[[], None]
+    ) -> list[Draft]:
+        """The sequence that was walked, then one for each form. `more` are tried after the links."""
+        self._offer(home, 0)
+        waiting, deadline = list(more), time.monotonic() + SECONDS_LIMIT
+        signed_in = self._standing(home)
+        while (
+            (self._frontier or waiting)
+            and len(self._requests) < limit
+            and time.monotonic() < deadline
+        ):
+            if not self._frontier:
+                self._offer(waiting.pop(0), 0)
+                continue
+            url, depth = self._frontier.take()
+            answer = self._get(url)
+            advance()
+            if self._sign_in and not self._is_static(url) and self._standing(home) != signed_in:
+                self._leave_out(url, "it signs out")
+                for request in self._sign_in.requests:
+                    self._client.send(request, self._visitor)
+                signed_in = self._standing(home)
+            elif answer.failure or answer.status >= 500:
+                self._leave_out(url, f"the old app gave {answer.failure or answer.status}")
+            else:
+                self._requests.append({"path": literal(url), "expect": answer.status})
+                self._follow(url, depth, answer)
+        walked = {
+            "name": self._visitor.sequence,
+            **self._after,
+            "requests": [*self._requests, *self._left_out.values()],
+        }
+        return [walked, *self._forms.values()] if walked["requests"] else []
+
+    def _get(self, url: str) -> Answer:
+        self._client.forgive_timeouts()
+        return self._client.send(Request(path=literal(url), timeout=10), self._visitor)
+
+    def _standing(self, home: str) -> object:
+        """What the first page after the sign-in shows of being signed in."""
+        if self._sign_in is None:
+            return None
+        answer = self._get(home)
+        page = Page(home, answer.body)
+        can_leave = any(SIGNS_OUT.search(f"{url} {text}") for url, text in page.links())
+        return answer.status, can_leave, any(form.has_password for form in page.forms())
+
+    def _offer(self, url: str, depth: int, text: str = "") -> None:
+        query = parse_qsl(url.partition("?")[2])
+        if self._is_static(url):
+            self._frontier.add(url, depth)
+        elif SIGNS_OUT.search(f"{url} {text}"):
+            self._leave_out(url, "it signs out")
+        elif any(TOKEN_NAME.search(name) and len(value) >= 8 for name, value in query):
+            self._leave_out(url, "it carries a token: capture that first")
+        elif _DESTROYS.search(url):
+            self._leave_out(url, "it may remove something that later requests need")
+        else:
+            self._frontier.add(url, depth)
+
+    def _leave_out(self, url: str, why: str) -> None:
+        if len(self._left_out) < MOST_FORMS:
+            self._left_out.setdefault(frontier.shape(url), {"path": literal(url), "skip": why})
+
+    def _follow(self, url: str, depth: int, answer: Answer) -> None:
+        if answer.header("location") and (target := within_app(url, answer.header("location"))):
+            self._offer(target, depth)
+        if "html" not in answer.header("content-type"):
+            return
+        page = Page(url, answer.body)
+        for target, text in page.links():
+            self._offer(target, depth + 1, text)
+        for form in page.forms():
+            if form.method == "POST":
+                self._draft_form(url, answer, form)
+            elif not form.has_password:
+                fields = [
+                    (name, _SEARCH_WORD if name in form.blank else value)
+                    for name, value in form.fields
+                ]
+                self._offer(
+                    f"{form.action.partition('?')[0]}?{urlencode(fields)}".rstrip("?"), depth + 1
+                )
+
+    def _draft_form(self, url: str, answer: Answer, form: Form) -> None:
+        key = frontier.shape(form.action), tuple(sorted({name for name, _ in form.fields}))
+        if key in self._forms or len(self._forms) >= MOST_FORMS:
+            return
+        opening: Draft = {"path": literal(url)}
+        fields = []
+        for name, value in form.fields:
+            varies = name in form.hidden and (
+                TOKEN_NAME.search(name) or captures.looks_random(value)
+            )
+            found = captures.pattern_for(value, answer.body) if varies else None
+            fields.append(
+                (literal(name), captures.add(opening, name, found) if found else literal(value))
+            )
+        posting = {"method": "POST", "path": literal(form.action), "form": as_form(fields)}
+        if form.files:
+            posting["files"] = {
+                name: {"content": "hello", "filename": "hello.txt"} for name in form.files
+            }
+        needs = f"fill in {', '.join(form.blank)}" if form.blank else "check what it changes"
+        self._forms[key] = {
+            "name": f"{self._visitor.sequence}: form {len(self._forms) + 1}, {form.action.partition('?')[0]}",
+            **self._after,
+            "skip": f"{needs}, then remove this line",
+            "requests": [opening, posting],
+        }

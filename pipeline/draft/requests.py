@@ -1,0 +1,56 @@
+"""Drafted requests are plain data, as they would stand in booster-replay.json."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
+
+from pipeline.draft.routes import Route
+from pipeline.requestfile.checks import PLACEHOLDER
+
+Draft = dict[str, Any]
+UNKNOWN_PATH = "/hopgate-no-such-page"
+TOKEN_NAME = re.compile(
+    r"(?i)token|nonce|[cx]srf|sectok|sesskey|signature|form_?key|session|^sid$|^sig$"
+)
+SIGNS_OUT = re.compile(r"(?i)(?:log|sign)[_ -]?(?:out|off)|abmelden|d[eé]connexion")
+
+
+def literal(text: str) -> str:
+    """Text from an app, so that it is sent as it is."""
+    return PLACEHOLDER.sub(r"{{!\2}}", text)
+
+
+def as_form(pairs: list[tuple[str, str]]) -> object:
+    """An object, unless that would lose a field or the order of a list."""
+    keeps = len(dict(pairs)) == len(pairs) and not any("[" in name for name, _ in pairs)
+    return dict(pairs) if keeps else [list(pair) for pair in pairs]
+
+
+def from_routes(routes: Iterable[Route], note: str) -> list[Draft]:
+    """`note` is the key for what needs a person: todo, which stops the gate, or skip."""
+    drafts: dict[tuple[str, str, bool], Draft] = {}
+    for route in routes:
+        path = quote(route.path, safe="/{}:@,;=+!*'()~$&", errors="surrogateescape")
+        needs = [
+            f"put a real value for {name} in the path" for name in re.findall(r"\{\w+\}", path)
+        ]
+        draft: Draft = {"path": path}
+        if route.method != "GET":
+            draft = {"method": route.method, "path": path}
+        if route.method not in ("GET", "DELETE"):
+            draft["form"] = dict.fromkeys(route.fields, "")
+            needs.append("fill in a valid form")
+        elif route.method == "DELETE":
+            needs.append("make sure that it is allowed, and comes last")
+        drafts.setdefault(
+            (route.method, path, False), draft | ({note: "; ".join(needs)} if needs else {})
+        )
+        if route.method == "GET" and route.fields:
+            asking = {
+                "path": path,
+                "query": dict.fromkeys(route.fields, ""),
+                note: "fill in the query",
+            }
+            drafts.setdefault(("GET", path, True), asking)
+    return [*drafts.values(), {"name": "unknown path", "path": UNKNOWN_PATH}]

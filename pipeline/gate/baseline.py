@@ -1,0 +1,159 @@
+"""The baseline: evidence, recorded from the pinned source and from nothing else."""
+
+from contextlib import suppress
+
+from pipeline import console
+from pipeline.errors import Red, Unavailable
+from pipeline.gate import runtimes
+from pipeline.gate.before import before, fingerprint, old_source
+from pipeline.gate.outputs import Outputs, written
+from pipeline.gate.project import SAVED, Project, once
+from pipeline.gate.side import Side
+from pipeline.replay.recording import Answer, Recording, Summary
+from pipeline.report.files import Files
+from pipeline.workspace import pin, sealed, state
+
+
+@once
+def old_side(project: Project) -> Side:
+    return Side(project, "baseline", before(project).version, lambda: old_source(project))
+
+
+def files(project: Project) -> Files:
+    return Files(project.out, "baseline", before(project).version)
+
+
+def _place_and_key(project: Project) -> tuple[str, str]:
+    """The key's second half is left off when the old PHP can no longer be had."""
+    old, runtime, instant = before(project), runtimes.runtime(project), runtimes.instant(project)
+    name = f"baseline.{old.name}.{runtime.kind}{'.real-clock' if instant is None else ''}"
+    key = sealed.digest(fingerprint(project), instant, runtime.root)
+    with suppress(Unavailable):
+        key += sealed.digest(
+            runtimes.environment(project, old.version), state.own_build(), project.settings.install
+        )
+    return name, key
+
+
+def current(project: Project) -> Recording | None:
+    old = before(project)
+    if old.saved is not None:
+        if old.saved.meta.fingerprint != fingerprint(project):
+            raise Red(
+                f"{SAVED} was recorded from another request file: a request, `serve` or a fixture "
+                "has changed since. Undo that change, or record again where the old app is pinned "
+                "(`hopgate replay:record`; on a fresh checkout, set baseline.ref in hopgate.toml)."
+            )
+        return old.saved
+    name, key = _place_and_key(project)
+    found = sealed.read(project.folder / name, Summary)
+    return found if found is not None and found.key.startswith(key) else None
+
+
+@once
+def ensure(project: Project) -> Recording:
+    old = before(project)
+    if (found := current(project)) is None:
+        found = _record(project)
+    if old.pin is not None and not pin.is_saved(project.folder, old.name):
+        old_source(project).fetch(old.pin.tree)
+        pin.save(project.folder, old.pin, old.name)
+        for path in project.folder.glob("baseline.*"):
+            if not path.name.startswith(f"baseline.{old.name}."):
+                path.unlink()
+    return found
+
+
+def _record(project: Project) -> Recording:
+    from pipeline.replay.soundness import Soundness
+
+    name, key = _place_and_key(project)
+    soundness = Soundness(project.script().file)
+    try:
+        recording = sealed.write(
+            project.folder / name,
+            key,
+            Summary,
+            lambda writer: old_side(project).record(writer, soundness),
+        )
+    except Red as error:
+        version = before(project).version
+        raise Red(
+            f"The baseline on PHP {version} was refused, and nothing was changed.\n{error}"
+        ) from None
+    errors = write_transcript(project, recording)
+    console.say(
+        f"Replay: recorded {console.count(len(recording), 'answer')} on PHP {recording.meta.version} "
+        f"from {project.request_file().name}."
+    )
+    if errors:
+        console.say(
+            f"PHP logged {console.count(errors, 'error')}: {files(project)['php-errors.txt']}"
+        )
+    if project.plan().service_images and recording.meta.instant is not None:
+        console.note(
+            "PHP's clock is pinned and the services' clocks are real: SQL's NOW() still varies."
+        )
+    project.recorded = True
+    return recording
+
+
+def write_transcript(project: Project, recording: Recording) -> int:
+    """Returns how many errors PHP logged."""
+    from pipeline.compare.view import Viewer
+    from pipeline.report import transcript
+
+    viewer, errors = Viewer(project.plan().rules, recording.meta.php), 0
+    with transcript.writing(files(project)) as add:
+        for answer in recording.records(Answer):
+            add(answer, viewer.view(answer))
+            errors += sum(times for error, times in answer.errors if error.level != "log")
+    return errors
+
+
+def show(project: Project) -> None:
+    """`replay:baseline` on its own."""
+    recording = ensure(project)
+    is_new = project.recorded
+    memo, key = (
+        project.steps / "transcript",
+        sealed.digest(recording.digest, project.plan().rules, str(project.out)),
+    )
+    outputs = sealed.load(memo, Outputs, key)
+    if outputs is None or not outputs.are_intact():
+        if not is_new:
+            write_transcript(project, recording)
+        sealed.save(memo, written(files(project).all()), key)
+    if not is_new:
+        console.say(
+            f"Replay: the baseline stands: {console.count(len(recording), 'answer')} on PHP "
+            f"{recording.meta.version}, from {before(project).description}."
+        )
+    console.say(console.Styled(f"Transcript: {files(project)['txt']}", "dim"))
+
+
+def save(project: Project) -> None:
+    """`replay:record`"""
+    from pipeline.replay import saved
+
+    recording, path = ensure(project), project.app / SAVED
+    if before(project).saved is not None:
+        console.say(
+            f"{path} is the baseline already. To record the app as it is now, run replay:repin first."
+        )
+        return
+    saved.write(path, recording, old_source(project).files)
+    console.say(
+        f"Saved {console.count(len(recording), 'answer')} from PHP {recording.meta.version} in {path}."
+    )
+
+
+def repin(project: Project) -> None:
+    """`replay:repin`. The old pin stays until the new baseline is good."""
+    ensure(project)
+    old = before(project)
+    console.say(f'"Before" is now PHP {old.version} on {old.description}.')
+    if (project.app / SAVED).exists():
+        console.say(
+            f"{SAVED} still holds the earlier baseline. Replace it with `hopgate replay:record`."
+        )

@@ -1,0 +1,160 @@
+"""What counts as "before": the pin, a saved recording, a commit, or the app as it is now."""
+
+import os
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.console import some
+from pipeline.errors import HopgateError
+from pipeline.gate.composer import Composer
+from pipeline.gate.project import SAVED, Project, once
+from pipeline.gate.source import Source
+from pipeline.gate.step import Step
+from pipeline.replay.recording import Recording, Summary
+from pipeline.requestfile.plan import mark
+from pipeline.workspace import pin, sealed, tree
+from pipeline.workspace.pin import Pin
+from pipeline.workspace.sealed import Writer
+from pipeline.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class Before:
+    version: str
+    files: Tree
+    description: str
+    name: str  # changes when "before" does
+    pin: Pin | None = None  # not yet on disk, until a good baseline has been recorded from it
+    source: Source | None = None  # None when only a saved recording is left of the old app
+    saved: Recording | None = None
+
+
+@once
+def before(project: Project) -> Before:
+    ref = project.settings.baseline.ref
+    if project.checking:
+        return from_saved(project)
+    kept = None if project.repinning else pin.load(project.folder)
+    if kept and (ref is None or ref == kept.ref):
+        found = _pinned(
+            kept, Source(kept.tree, project.store, lambda wanted: _repair(project, wanted))
+        )
+    elif ref is None and not project.repinning and (project.app / SAVED).exists():
+        found = from_saved(project)
+    else:
+        source, commit = _commit(project, ref) if ref else (project.working_tree(), None)
+        version = Composer(source).old_php(project.settings.from_)
+        return _pinned(Pin(version, int(time.time()), source.files, ref, commit), source)
+    if project.settings.from_ not in (None, found.version):
+        raise HopgateError(
+            f"`from` is {project.settings.from_}, but the baseline is PHP {found.version} on "
+            f"{found.description}. Remove `from`, or take the app as it is now for the new "
+            '"before" with `hopgate replay:repin`.'
+        )
+    return found
+
+
+def _day(instant: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(instant))
+
+
+def _pinned(found: Pin, source: Source) -> Before:
+    what = (
+        f"commit {found.commit[:10]} ({found.ref})"
+        if found.commit
+        else f"the source pinned {_day(found.instant)}"
+    )
+    return Before(found.php, found.tree, what, sealed.digest(found)[:12], found, source)
+
+
+@once
+def from_saved(project: Project) -> Before:
+    path = project.app / SAVED
+    if not path.exists():
+        raise HopgateError(f"{path} does not exist. Make it with `hopgate replay:record`.")
+    listing = project.steps / "saved-files"
+
+    def read(writer: Writer) -> Summary:
+        from pipeline.replay import saved
+
+        summary, files = saved.read(path, writer.add)
+        sealed.save(listing, files, summary.source)
+        return summary
+
+    step = Step(project.steps / "saved", Summary, lambda: mark(path), read)
+    step.still_holds = lambda summary: sealed.load(listing, Tree, summary.source) is not None
+    recording = step.ensure()
+    summary, now = recording.meta, project.working_tree()
+    files = sealed.load(listing, Tree, summary.source) or {}
+    unchanged = not tree.changed_files(files, now.files)
+    source = (
+        Source(tree.with_mtimes_of(files, now.files), now.store, now.fetch) if unchanged else None
+    )
+    description = f"the saved recording {SAVED} of {_day(summary.recorded_at)}"
+    return Before(summary.version, files, description, summary.source[:12], None, source, recording)
+
+
+def _commit(project: Project, ref: str) -> tuple[Source, str]:
+    """What git ignores, such as .env and vendor/, is in no commit, and comes from the app."""
+    from pipeline.workspace import git
+
+    with tempfile.TemporaryDirectory(
+        prefix=".", suffix=".hopgate-part", dir=project.folder
+    ) as scratch:
+        folder = Path(scratch, "app")
+        folder.mkdir()
+        commit = git.export(project.app, ref, folder)
+        committed = project.scan(folder).stored()
+    now = project.working_tree()
+    ignored = tree.select(now.files, git.ignored(project.app))
+    files = tree.with_mtimes_of(now.files, tree.merged(ignored, committed))
+    return Source(tree.merged({}, files), project.store, now.fetch), commit
+
+
+def _repair(project: Project, wanted: Tree) -> None:
+    """A damaged copy of a pinned file is taken again from the app, if the app still has it."""
+    if not (missing := dict(project.store.missing(wanted))):
+        return
+    now, contents = project.working_tree(), {entry.content for entry in missing.values()}
+    now.fetch({path: entry for path, entry in now.files.items() if entry.content in contents})
+    if lost := [os.fsdecode(path) for path, _ in project.store.missing(missing)]:
+        raise pin.lost(f"hopgate's pinned copy of {some(lost)} is damaged.")
+
+
+@once
+def fingerprint(project: Project) -> str:
+    plan = project.plan()
+    return (
+        sealed.digest(plan.fingerprint, tree.content_digest(fixtures(project)))
+        if plan.fixtures
+        else plan.fingerprint
+    )
+
+
+@once
+def fixtures(project: Project) -> Tree:
+    files = project.working_tree().files
+    for path in project.plan().fixtures:
+        if path != "." and os.fsencode(path) not in files:
+            raise HopgateError(
+                f'{project.request_file()}: serve.fixtures: the app has no "{path}". Correct it.'
+            )
+    return tree.select(files, map(os.fsencode, project.plan().fixtures))
+
+
+@once
+def old_source(project: Project) -> Source:
+    """The old app, with today's fixtures."""
+    source = before(project).source
+    if source is None:
+        raise HopgateError(
+            f"This needs the old app, and only {SAVED} is left of it here. Name its commit as "
+            "baseline.ref in hopgate.toml, or check it out and run `hopgate replay:repin`."
+        )
+    if not (fresh := fixtures(project)):
+        return source
+    replaced = tree.select(source.files, map(os.fsencode, project.plan().fixtures))
+    project.working_tree().fetch(fresh)
+    return Source(tree.merged(source.files, fresh, replaced), source.store, source.fetch)

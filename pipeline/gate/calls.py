@@ -1,0 +1,64 @@
+"""`replay:outbound`: records the app's outbound calls, with the named hosts let through."""
+
+import re
+
+from pipeline import console
+from pipeline.errors import HopgateError
+from pipeline.gate import baseline
+from pipeline.gate.project import Project
+from pipeline.proxy import writer
+from pipeline.proxy.har import Entry
+from pipeline.replay.client import Client
+from pipeline.replay.outbound import World
+from pipeline.requestfile import load
+
+DEFAULT_NAME = "hopgate.outbound.har"
+
+
+def record(project: Project, hosts: str, keep_secrets: bool) -> None:
+    allowed = [host.lower() for host in re.split(r"[,\s]+", hosts.strip())]
+    for host in allowed:
+        if (
+            not re.fullmatch(r"[\w.-]+(?::[0-9]{1,5})?", host)
+            or int(host.partition(":")[2] or 0) > 65535
+        ):
+            raise HopgateError(
+                f'--hosts: "{host}" is not a host. Write names such as api.example.com or localhost:9000.'
+            )
+    path = project.request_file()
+    script = load.check(path, *load.read(path))
+    script.require_requests()
+    outbound = script.file.serve.outbound
+    absent = [name for name in outbound.har if not (path.parent / name).exists()]
+    target = path.parent / (absent or outbound.har or [DEFAULT_NAME])[0]
+    if target.exists():
+        raise HopgateError(
+            f"{target} exists already. Remove it to record again, or add a new name to serve.outbound.har."
+        )
+    outbound.har = [name for name in outbound.har if name not in absent]
+    project.stand_in(script)
+    passed: list[Entry] = []
+
+    def open_up(world: World) -> None:
+        world.real_hosts, world.passed = allowed, passed
+
+    with baseline.old_side(project).serving(afresh=True, adjust=open_up) as site:
+        if site.outbound is None:
+            raise HopgateError(
+                "Recording outbound calls needs the sandbox. Use the Docker runtime."
+            )
+        calls = [call for _, answer in Client(site, script).replay() for call in answer.calls]
+    for call in dict.fromkeys(call for call in calls if call.outcome in ("missed", "failed")):
+        console.say(f"Not recorded: {call.method} {console.printable(call.url).partition('?')[0]}")
+        if not call.why.startswith(("Nearest", "The recording")):
+            console.say(f"  {call.why}")
+    if not passed:
+        raise HopgateError(
+            f"The app made no call to {', '.join(allowed)} that was answered, so nothing was saved."
+        )
+    writer.write(target, passed, keep_secrets)
+    console.say(
+        f"Saved {console.count(len(passed), 'call')} in {target}. Read it before you commit it."
+    )
+    if not absent:
+        console.say(f'To use it, set serve.outbound.har to "{target.name}" in {path.name}.')

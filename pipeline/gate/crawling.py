@@ -1,0 +1,109 @@
+"""`replay:init --crawl`: serves the old app, walks it, and tries the draft from a fresh start."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from pipeline import console
+from pipeline.draft.crawl import Crawl, signs_in
+from pipeline.draft.page import within_app
+from pipeline.draft.requests import UNKNOWN_PATH, Draft
+from pipeline.errors import HopgateError, Red
+from pipeline.gate import baseline
+from pipeline.gate.project import Project
+from pipeline.replay.client import Client
+from pipeline.replay.recording import Answer
+from pipeline.replay.soundness import Soundness
+from pipeline.requestfile import load
+from pipeline.requestfile.load import Script
+from pipeline.requestfile.model import Sequence
+
+_MOST_FROM_ROUTES = 100
+
+
+def crawl(
+    project: Project,
+    path: Path,
+    data: dict[str, Any],
+    marks: dict[bytes, str],
+    known: list[Draft],
+    options: Namespace,
+    suffix: str,
+) -> list[Draft]:
+    """`known` are the requests drafted from the app's routes."""
+    script = load.check(path, data, marks)
+    sign_in = _sign_in(script, options.sequence)
+    project.stand_in(script)
+    pages = [each["path"] for each in known if "skip" not in each and each["path"] != UNKNOWN_PATH]
+    with baseline.old_side(project).serving(afresh=True) as site:
+        client, soundness, home = Client(site, script), Soundness(script.file), "/"
+        for request, answer in client.replay():
+            soundness.see(request, answer)
+            if sign_in and answer.sequence == sign_in.name:
+                home = _landing(answer, home)
+        soundness.raise_problems()
+        with console.progress("Crawling as a guest") as advance:
+            sequences = Crawl(site, client, f"crawl{suffix}").run(
+                "/", [UNKNOWN_PATH, *pages], options.limit, advance
+            )
+        if sign_in:
+            with console.progress(f'Crawling on from "{sign_in.name}"') as advance:
+                walk = Crawl(site, client, f"crawl{suffix}, signed in", sign_in)
+                sequences += walk.run(home, ["/", *pages], options.limit, advance)
+    if unwalked := [each for each in known if "skip" in each][:_MOST_FROM_ROUTES]:
+        sequences.append({"name": f"crawl{suffix}: routes that need values", "requests": unwalked})
+    _prove(
+        project,
+        load.check(path, data | {"sequences": [*data.get("sequences", []), *sequences]}, marks),
+        sequences,
+    )
+    return sequences
+
+
+def _sign_in(script: Script, name: str | None) -> Sequence | None:
+    if name is None:
+        return next(filter(signs_in, script.sequences), None)
+    if found := next((each for each in script.sequences if each.name == name), None):
+        return found
+    names = console.some(f'"{each.name}"' for each in script.sequences) or "none"
+    raise HopgateError(f'--sequence: {script.path} has no sequence "{name}". It has: {names}.')
+
+
+def _landing(answer: Answer, otherwise: str) -> str:
+    method, _, path = answer.request.partition(" ")
+    if location := answer.header("location"):
+        return within_app(path, location) or otherwise
+    return path if method == "GET" and "{{" not in path and otherwise != "/" else otherwise
+
+
+def _prove(project: Project, script: Script, sequences: list[Draft]) -> None:
+    """Switches off what answers otherwise on a second run, so that the draft runs as it is."""
+    project.stand_in(script)
+    drafted = {
+        each["name"]: iter([request for request in each["requests"] if "skip" not in request])
+        for each in sequences
+    }
+    working = 0
+    with (
+        baseline.old_side(project).serving(afresh=True) as site,
+        console.progress("Trying the draft"),
+    ):
+        for _, answer in Client(site, script).replay():
+            if answer.sequence in drafted:
+                request = next(drafted[answer.sequence])
+                working += 0 < answer.status < 400
+                if answer.status != request["expect"]:
+                    request["skip"] = (
+                        f"it answered {request['expect']}, and {answer.failure or answer.status} on a second run"
+                    )
+    if not working:
+        failed = [
+            f"{r['path']}: {r['skip']}"
+            for each in sequences[:1]
+            for r in each["requests"]
+            if "skip" in r
+        ]
+        raise Red(
+            "The crawl found no page that works, so no request was drafted. Write a request file with "
+            f"only a `serve` section (docroot, setup, services), and crawl again.\n  {console.some(failed, 3)}"
+        )

@@ -1,0 +1,114 @@
+"""The ladder of hops: which upgrade commands have run, and which hops have passed."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from pipeline import console, lifeline
+from pipeline.console import Styled
+from pipeline.errors import Red
+from pipeline.gate.before import before
+from pipeline.gate.project import Project
+from pipeline.workspace import sealed, state, tree
+
+
+class Rung(msgspec.Struct):
+    started_on: str = ""  # the app's digest when the upgrade command was started
+    left: str = ""  # and when it succeeded
+    passed: bool = False
+    outcome: str = ""
+    run: str = ""  # the run that the outcome is of
+
+
+_Rungs = dict[str, Rung]
+
+
+def _rungs(project: Project) -> _Rungs:
+    """They belong to one "before", and are forgotten if the app is put back to before an upgrade."""
+    rungs = sealed.load(project.folder / "ladder", _Rungs, before(project).name) or {}
+    rewriting = [(v, rung) for v, rung in sorted(rungs.items()) if rung.started_on != rung.left]
+    now = _digest(project) if rewriting else ""
+    undone = next((v for v, rung in rewriting if rung.left and rung.started_on == now), None)
+    return {v: rung for v, rung in rungs.items() if undone is None or v < undone}
+
+
+def _digest(project: Project) -> str:
+    return tree.content_digest(project.working_tree().files)
+
+
+@contextmanager
+def _changing(project: Project, version: str) -> Iterator[Rung]:
+    with state.locked(project.folder / "ladder.lock"):
+        rungs = _rungs(project)
+        yield rungs.setdefault(version, Rung())
+        sealed.save(project.folder / "ladder", rungs, before(project).name)
+
+
+def hops(project: Project) -> list[str]:
+    """After a repin, the hops below the new baseline are history."""
+    return [hop.php for hop in project.settings.hops if hop.php >= before(project).version]
+
+
+def rewritten_by(project: Project, version: str) -> str | None:
+    """The later hop whose upgrade has changed the code since this one passed."""
+    if not any(project.settings.hop(hop.php).upgrade for hop in project.settings.hops):
+        return None
+    rungs = _rungs(project)
+    if not rungs.get(version, Rung()).passed:
+        return None
+    later = ((v, rung) for v, rung in sorted(rungs.items()) if v > version and rung.started_on)
+    return next(
+        (v for v, rung in later if rung.started_on != (rung.left or _digest(project))), None
+    )
+
+
+def is_upgraded(project: Project, version: str) -> bool:
+    return not project.settings.hop(version).upgrade or bool(
+        _rungs(project).get(version, Rung()).left
+    )
+
+
+def upgrade(project: Project, version: str) -> None:
+    from pipeline.workspace import git
+
+    if is_upgraded(project, version):
+        return
+    command = str(project.settings.hop(version).upgrade)
+    if not any(rung.started_on for rung in _rungs(project).values()):
+        git.require_restorable(project.app, project.is_own())
+    with _changing(project, version) as rung:
+        rung.started_on = rung.started_on or _digest(project)
+    console.note(f"Upgrading the app for PHP {version}: {command}")
+    with lifeline.child(
+        ["/bin/sh", "-c", command], cwd=project.app, stdin=subprocess.DEVNULL, stdout=sys.stderr
+    ) as process:
+        code = process.wait()
+    project.note_rewrite()
+    if code:
+        raise Red(
+            f"The upgrade command for PHP {version} exited with code {code}. Its changes are left "
+            "in place, and the same command runs it again."
+        )
+    with _changing(project, version) as rung:
+        rung.left = _digest(project)
+
+
+def note(project: Project, version: str, passed: bool, outcome: str) -> None:
+    with _changing(project, version) as rung:
+        rung.passed, rung.outcome, rung.run = passed, outcome, project.token
+
+
+def show_table(project: Project) -> None:
+    rungs = _rungs(project)
+    console.say(Styled(f"\n{'Hop':<12}Result", "bold"))
+    previous = before(project).version
+    for version in hops(project):
+        rung = rungs.get(version, Rung())
+        result = Styled("not reached", "dim")
+        if rung.run == project.token:
+            result = Styled(rung.outcome, "green" if rung.passed else "red")
+        console.say(f"{previous} -> {version}  ", result)
+        previous = version

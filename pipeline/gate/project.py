@@ -1,0 +1,182 @@
+"""One run of hopgate on one app: its settings, its request file and its files, each read once."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
+
+from pipeline import settings
+from pipeline.errors import HopgateError
+from pipeline.gate import source
+from pipeline.gate.source import Source
+from pipeline.gate.step import Step
+from pipeline.report.files import GLOBS
+from pipeline.requestfile import plan
+from pipeline.requestfile.plan import Plan
+from pipeline.settings import Settings
+from pipeline.workspace import sealed, state, tree
+from pipeline.workspace.sealed import Writer
+from pipeline.workspace.store import Store
+
+if TYPE_CHECKING:
+    from pipeline.requestfile.load import Script
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+SAVED = "hopgate.recording.json"
+_OWN_FILES = (
+    *(settings.FILE, "hopgate.*.toml", "hopgate.*.har", SAVED, *plan.NAMES, "*.hopgate-part"),
+    *("booster-replay.recording.json", "auth.json", "dodo.py", "__pycache__", ".doit.db*"),
+)
+
+
+def once(function: "Callable[[Project, *Ts], T]") -> "Callable[[Project, *Ts], T]":
+    """Works something out once a run, also when hops run side by side. A failure counts too."""
+
+    @wraps(function)
+    def remembered(project: "Project", /, *arguments: *Ts) -> T:
+        key = (function, *arguments)
+        with project.lock:
+            if key not in project.memo:
+                try:
+                    project.memo[key] = function(project, *arguments)
+                except HopgateError as error:
+                    project.memo[key] = error
+            found: T | HopgateError = project.memo[key]
+        if isinstance(found, HopgateError):
+            raise found
+        return found
+
+    return remembered
+
+
+class Project:
+    """`passive` runs fetch, build and start nothing. `asked` are the hops that this run is for."""
+
+    def __init__(
+        self, app: Path, words: Mapping[str, str], here: Path, passive: bool = False
+    ) -> None:
+        self.app = (here / os.path.expanduser(words["app"]) if "app" in words else app).resolve()
+        if not self.app.is_dir():
+            raise HopgateError(f"{self.app} is not a folder. Name the app with app=DIR.")
+        self.passive = passive
+        self.asked: Sequence[str] = ()
+        self.repinning = False
+        self.checking = False  # against the saved recording, even if there is a pin
+        self.recorded = False  # this run has recorded the baseline
+        self._script: Script | None = None
+        self._standing_in = False
+        self.token = os.urandom(8).hex()
+        self.lock = threading.RLock()
+        self.memo: dict[tuple[Any, ...], Any] = {}
+        self.folder = state.folder_for(self.app)
+        self.steps = self.folder / "steps"
+        self.store = Store(self.folder / "files")
+        self._words, self.here = words, here
+        self.settings = self.read_settings()
+        self.out = (
+            (self.app / os.path.expanduser(self.settings.out)).resolve()
+            if self.settings.out
+            else self.folder
+        )
+        self.requests = Step(self.steps / "requests", Plan, self._plan_inputs, self._read_plan)
+        self.requests.still_holds = Plan.is_current
+
+    def read_settings(self) -> Settings:
+        return settings.overridden(self._stated_settings(), self._words, self.here)
+
+    def _stated_settings(self) -> Settings:
+        path, memo = self.app / settings.FILE, self.steps / "settings"
+        if not path.exists():
+            return Settings()
+        key = sealed.digest(state.own_build(), plan.mark(path))
+        if (found := sealed.load(memo, Settings, key)) is None:
+            sealed.save(memo, found := settings.read(path), key)
+        return found
+
+    def request_file(self) -> Path:
+        if found := plan.find(self.app, self.settings.file):
+            return found
+        raise HopgateError(
+            f"{self.app} has no {' or '.join(plan.NAMES)}. Draft one with `hopgate replay:init --crawl`."
+        )
+
+    def _plan_inputs(self) -> object:
+        path = self.request_file()
+        return [os.fsencode(each) for each in (path, *plan.additions(path))]
+
+    def _read_plan(self, writer: Writer) -> Plan:
+        from pipeline.requestfile import load
+
+        data, marks = load.read(self.request_file())
+        writer.add(json.dumps(data))
+        self._script = load.check(self.request_file(), data, marks)
+        self._script.require_requests()
+        return self._script.summary(self.app)
+
+    @once
+    def plan(self) -> Plan:
+        return (
+            self._script.summary(self.app)
+            if self._standing_in and self._script
+            else self.requests.ensure().meta
+        )
+
+    @once
+    def script(self) -> "Script":
+        """The whole request file. Only steps that really run need it."""
+        from pipeline.requestfile import load
+
+        expected = self.plan().fingerprint
+        script = self._script or load.check(
+            self.request_file(), json.loads(self.requests.ensure().record(0, str)), {}
+        )
+        if script.fingerprint != expected:
+            raise HopgateError(f"{script.path} changed during the run. Run the same command again.")
+        return script
+
+    def stand_in(self, script: "Script") -> None:
+        """Has this run serve the app as `script` says, for commands that run before a gate can."""
+        self._script, self._standing_in = script, True
+        self.settings = replace(self.settings, file=str(script.path))
+        self.memo.clear()
+
+    def is_own(self) -> Callable[[bytes], object]:
+        """Tests for hopgate's own files in the app, which are no part of its source."""
+        read = [Path(os.fsdecode(path)) for path in self.plan().marks]
+        # A data file that the request file imports stays: the app may read it too.
+        own = [
+            path for path in read if path.suffix.lower().endswith(("sonnet", ".har", ".ezsession"))
+        ]
+        own += [self.request_file(), self.folder.parent, state.shared_cache()]
+        inside = (path.relative_to(self.app) for path in own if path.is_relative_to(self.app))
+        globs = list(_OWN_FILES)
+        for name in GLOBS:  # an earlier run may have had another `out`
+            globs += [name, f"*/{name}"]
+        return tree.excluding(map(os.fsencode, inside), globs)
+
+    def scan(self, folder: Path, memo: Path | None = None) -> Source:
+        is_own, is_excluded = self.is_own(), tree.excluding([], self.settings.exclude)
+        skip = (lambda path: is_own(path) or is_excluded(path)) if self.settings.exclude else is_own
+        found = source.scan(folder, self.app, skip, self.store, memo)
+        # A folder that is there only to hold the reports is no part of the app either.
+        place = os.fsencode(os.path.relpath(self.out, self.app))
+        while place in found.files and not tree.inside(place, found.files):
+            del found.files[place]
+            place = os.path.dirname(place)
+        return found
+
+    def working_tree(self) -> Source:
+        return self._working_tree(state.stamp(self.folder / "rewritten"))
+
+    @once
+    def _working_tree(self, _: object) -> Source:
+        return self.scan(self.app, self.steps / "hashes")
+
+    def note_rewrite(self) -> None:
+        """Makes every worker of this run read the app again."""
+        sealed.save(self.folder / "rewritten", os.urandom(8))

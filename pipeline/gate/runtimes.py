@@ -1,0 +1,167 @@
+"""Chooses the runtime, and hands out its PHPs."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pipeline import console
+from pipeline.errors import HopgateError, Unavailable
+from pipeline.gate import install
+from pipeline.gate.before import before
+from pipeline.gate.composer import Composer
+from pipeline.gate.project import Project, once
+from pipeline.runtime.protocol import Php, Runtime, extension_name
+
+# Part of every PHP from 8.0 on, or hopgate's own doing.
+_NEVER_MISSING = {"json", "opcache"}
+
+
+@once
+def runtime(project: Project) -> Runtime:
+    """The same one serves both sides, so it must be able to serve the whole ladder."""
+    settings, old = project.settings, before(project)
+    kind: str | None = settings.runtime
+    why = ""
+    if old.saved is not None:
+        if kind not in (None, old.saved.meta.runtime):
+            raise HopgateError(
+                f"The saved recording was made in the {old.saved.meta.runtime} runtime, and both "
+                f"sides must use one. Drop runtime={kind}, or record again in that runtime."
+            )
+        kind, why = old.saved.meta.runtime, "the saved recording was made in it"
+    elif kind is None and settings.image:
+        kind, why = "docker", "an image is named"
+    native_lacks = ""
+    if kind != "docker":
+        try:
+            return _announced(
+                project, _native(project), why or "it has every PHP version and extension needed"
+            )
+        except Unavailable as error:
+            if kind:
+                raise Unavailable(f"The native runtime cannot serve this app: {error}.") from None
+            why = native_lacks = str(error)
+    try:
+        chosen = _docker(project)
+        for version in _to_serve(project, "docker", project.asked) if native_lacks else ():
+            chosen.php(version)
+    except Unavailable as error:
+        native = f"\n  Native: {native_lacks}." if native_lacks else ""
+        raise Unavailable(f"No runtime can serve this app.{native}\n  Docker: {error}.") from None
+    return _announced(project, chosen, why.partition(". ")[0])
+
+
+def _announced(project: Project, chosen: Runtime, why: str) -> Runtime:
+    if not (project.settings.runtime or project.passive):
+        console.note(f"Runtime: {chosen.kind}, as {why}.")
+    return chosen
+
+
+def _to_serve(project: Project, kind: str, hops: Sequence[str]) -> list[str]:
+    """The old PHP is not needed while its answers are at hand."""
+    old = before(project)
+    recorded = old.saved is not None or any(project.folder.glob(f"baseline.{old.name}.{kind}*"))
+    return sorted({*hops, *(() if recorded else [old.version])})
+
+
+def _composers(project: Project) -> list[Composer]:
+    sources = (before(project).source, project.working_tree())
+    return [Composer(source) for source in sources if source is not None]
+
+
+@once
+def _extensions(project: Project) -> list[str]:
+    wanted = {*map(extension_name, project.settings.extensions)}
+    return sorted(
+        wanted.union(*(each.extensions() for each in _composers(project))) - _NEVER_MISSING
+    )
+
+
+def _native(project: Project) -> Runtime:
+    from pipeline.runtime.native import Native
+
+    settings = project.settings
+    if project.plan().service_images:
+        raise Unavailable("serve.services needs Docker")
+    native = Native(project.app, settings, project.folder, project.store, project.passive)
+    ladder = (
+        []
+        if settings.runtime
+        else [hop.php for hop in settings.hops if hop.php >= before(project).version]
+    )
+    versions = _to_serve(project, "native", [*ladder, *project.asked])
+    native.require(versions)
+    for version in versions:
+        _require_extensions(project, native.php(version))
+    needs_composer = settings.install and any(each.needs_install() for each in _composers(project))
+    if needs_composer and not install.host_composer(project):
+        raise Unavailable(
+            "vendor/ does not match composer.lock, and there is no Composer on the PATH. Install "
+            "one, or name it as `composer` in hopgate.toml"
+        )
+    return native
+
+
+def _docker(project: Project) -> Runtime:
+    from pipeline.runtime.docker import Docker
+
+    return Docker(
+        project.settings, _extensions(project), project.folder, project.store, project.passive
+    )
+
+
+def _require_extensions(project: Project, found: Php) -> Php:
+    if lacking := [name for name in _extensions(project) if name not in found.extensions]:
+        raise Unavailable(
+            f"its PHP {found.version} lacks {', '.join(lacking)}, which the app asks for. Name a "
+            "binary or an image that has them in hopgate.toml"
+        )
+    return found
+
+
+@once
+def php(project: Project, version: str) -> Php:
+    chosen = runtime(project)
+    try:
+        return _require_extensions(project, chosen.php(version))
+    except Unavailable as error:
+        raise Unavailable(
+            f"The {chosen.kind} runtime cannot serve PHP {version}: {error}."
+        ) from None
+
+
+@once
+def environment(project: Project, version: str) -> list[object]:
+    """All of the machine that can change an answer."""
+    chosen, found = runtime(project), php(project, version)
+    return [
+        chosen.kind,
+        chosen.root,
+        found.build,
+        [chosen.identify(name) for name in project.plan().service_images],
+    ]
+
+
+@once
+def instant(project: Project) -> int | None:
+    """What the clock shows at the first request, or None when it is real."""
+    old, wanted = before(project), project.plan().clock
+    if wanted is False:
+        return None
+    builds = [php(project, version) for version in project.asked]
+    with suppress(Unavailable):
+        builds += [] if old.pin is None else [php(project, old.version)]
+    unable = next((build.version for build in builds if not build.clock_library), None)
+    if old.saved is not None:
+        if unable and old.saved.meta.instant is not None:
+            raise HopgateError(
+                f"The saved recording has a pinned clock, and PHP {unable} cannot load libfaketime "
+                "here. Use an image with glibc, or set serve.clock to false and record again."
+            )
+        return old.saved.meta.instant
+    if unable and not project.passive:
+        console.note(
+            f"PHP {unable} cannot load libfaketime here, so both sides use the real clock."
+        )
+    if unable or old.pin is None:
+        return None
+    return old.pin.instant if wanted is True else wanted

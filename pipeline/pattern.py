@@ -1,0 +1,82 @@
+"""PCRE patterns on bytes, behaving as they do in PHP."""
+
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+import pcre2
+from pcre2 import _cy
+
+from pipeline.errors import HopgateError
+
+T = TypeVar("T")
+_JIT_STACK_FULL = -46
+# The binding turns on ALT_BSUX, under which PHP's `\x{e9}` silently matches something else.
+_NOT_AS_IN_PHP = 0x2 | _cy.CompileOption.UCP
+_IN_REPLACEMENT = re.compile(rb"\\([\\$])|[\\$](\d\d?)|\$\{(\d\d?)\}|\$")
+
+
+class Pattern:
+    """Raises ValueError when the text is not a valid pattern."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._fast = self._compile()
+        self._fast.jit_compile()
+        self.groups: int = self._fast.groups
+
+    def _compile(self) -> Any:
+        source = self.text.encode("utf-8", "surrogateescape")
+        try:
+            return pcre2.Pattern(_cy.compile(source, 0, _NOT_AS_IN_PHP), source, 0, False, None)
+        except pcre2.LibraryError as error:
+            raise ValueError(f"not a valid PCRE pattern ({error}). Correct it.") from None
+
+    @cached_property
+    def _deep(self) -> Any:
+        return self._compile()
+
+    def _run(self, use: Callable[[Any], T]) -> T:
+        try:
+            try:
+                return use(self._fast)
+            except pcre2.LibraryError as error:
+                if error.code != _JIT_STACK_FULL:
+                    raise
+                return use(self._deep)
+        except pcre2.LibraryError as error:
+            raise HopgateError(
+                f"The pattern {self.text} could not be matched: {error}. Make it simpler or "
+                "more exact, for example with [^<]* in place of a nested repeat."
+            ) from None
+
+    def first_group(self, subject: bytes) -> bytes | None:
+        match = self._run(lambda compiled: compiled.search(subject))
+        return None if match is None else match[1] or b""
+
+    def spans(self, subject: bytes) -> list[tuple[int, int]]:
+        return self._run(lambda compiled: [match.span() for match in compiled.finditer(subject)])
+
+    def template(self, replacement: str) -> bytes:
+        """PHP's `$1`, `${1}` and `\\1`, with any other `$` literal, as PCRE2 spells them."""
+
+        def convert(match: re.Match[bytes]) -> bytes:
+            if number := match[2] or match[3]:
+                return b"${%d}" % int(number) if int(number) <= self.groups else b""
+            return b"\\" if match[1] == b"\\" else b"$$"
+
+        return _IN_REPLACEMENT.sub(convert, replacement.encode("utf-8", "surrogateescape"))
+
+    def replace(self, template: bytes, subject: bytes) -> tuple[bytes, int]:
+        text, times = self._run(lambda compiled: compiled.subn(template, subject))
+        return text, times
+
+
+compiled = cache(Pattern)
+
+
+def literal(text: bytes) -> str:
+    """A readable pattern that matches exactly these bytes."""
+    escaped = re.sub(rb"[\\^$.|?*+()\[\]{}]", rb"\\\g<0>", text)
+    return re.sub(rb"[^ -~]", lambda byte: b"\\x%02x" % byte[0][0], escaped).decode()

@@ -1,0 +1,1 @@
+"""Answers HTTP and HTTPS requests from a HAR recording."""

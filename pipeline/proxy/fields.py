@@ -1,0 +1,65 @@
+"""Queries and bodies as fields, so that two spellings of one request compare equal."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+from urllib.parse import parse_qsl
+
+from pipeline import content
+from pipeline.proxy.message import as_bytes, as_text
+
+Fields = tuple[tuple[str, str], ...]
+_BOUNDARY = re.compile(r'(?i)boundary="?([^";]+)')
+_DISPOSITION = re.compile(rb'(?i)\b(name|filename)="([^"]*)"')
+
+
+def of_query(query: str, ignored: Collection[str] = ()) -> Fields:
+    """Sorted by name. The values of one name keep their order, as PHP's `a[]` does."""
+    pairs = parse_qsl(query, keep_blank_values=True, errors="surrogateescape")
+    return tuple(sorted((pair for pair in pairs if pair[0] not in ignored), key=lambda p: p[0]))
+
+
+def multipart(content_type: str, body: bytes) -> Iterator[tuple[str, str | None, bytes]]:
+    """Each part's name, file name and content."""
+    boundary = _BOUNDARY.search(content_type)
+    for part in (b"\r\n" + body).split(b"\r\n--" + as_bytes(boundary[1])) if boundary else ():
+        head, _, value = part.partition(b"\r\n\r\n")
+        names = {key.lower(): as_text(text) for key, text in _DISPOSITION.findall(head)}
+        if b"name" in names:
+            yield names[b"name"], names.get(b"filename"), value
+
+
+def of_body(content_type: str, body: bytes, ignored: Collection[str] = ()) -> object:
+    """A value that is equal for bodies that mean the same."""
+    if not body:
+        return body
+    kind = content.media_type(content_type)
+    if kind == "application/x-www-form-urlencoded" and body[:1] not in b"{[<":
+        return of_query(as_text(body), ignored)
+    if kind.startswith("multipart/"):
+        # Browsers leave an uploaded file's bytes out of a HAR, so its name stands for it.
+        parts = [
+            (name, file or as_text(value)) for name, file, value in multipart(content_type, body)
+        ]
+        return tuple(sorted(part for part in parts if part[0] not in ignored)) or body
+    with suppress(ValueError, RecursionError, ArithmeticError):
+        return _frozen(json.loads(body, parse_float=Decimal, parse_int=Decimal), ignored)
+    for name in ignored:
+        body = element(re.escape(name)).sub(rb"\1", body)
+    return body
+
+
+def element(name: str) -> re.Pattern[bytes]:
+    """An XML element's start tag, as group 1, and its text."""
+    return re.compile(rb"(<(?:[\w.-]+:)?(?:%s)(?:\s[^<>]*)?(?<!/)>)[^<]+" % as_bytes(name))
+
+
+def _frozen(value: Any, ignored: Collection[str]) -> object:
+    if isinstance(value, dict):
+        return frozenset((k, _frozen(v, ignored)) for k, v in value.items() if k not in ignored)
+    if isinstance(value, list):
+        return tuple(_frozen(item, ignored) for item in value)
+    return repr(value).encode() if isinstance(value, bool) else value  # in Python, True == 1

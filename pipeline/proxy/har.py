@@ -1,0 +1,271 @@
+"""Reads a HAR, a zipped HAR or an .ezsession, as tools really write them."""
+
+import base64
+import binascii
+import json
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote_plus, urlencode, urlsplit
+
+import xxhash
+
+from pipeline import content, userfile
+from pipeline.console import count
+from pipeline.errors import HopgateError
+from pipeline.proxy.message import Headers, Reply, as_bytes, header
+
+SIZE_LIMIT = 1 << 30
+NO_BODY = "its body was not saved"
+WEBSOCKET, GRPC = "WebSockets are not replayed", "gRPC calls are not replayed"
+_FAILED, _MALFORMED = "it failed when it was recorded", "it is not a well-formed entry"
+_CHUNKS = re.compile(r'\[\s*"[\w+/=]*"\s*(?:,\s*"[\w+/=]*"\s*)*\]')
+_Attachments = Callable[[str], bytes | None]
+
+
+@dataclass(slots=True)
+class Entry:
+    method: str = ""
+    url: str = ""
+    request_headers: Headers = field(default_factory=list)
+    request_type: str = ""
+    request_body: bytes = b""
+    status: int = 0
+    headers: Headers = field(default_factory=list)
+    body: bytes = b""
+    wait: float = 0  # seconds
+    started: float | None = None
+    flaw: str = ""  # why it cannot be replayed
+
+    def reply(self) -> Reply:
+        length = header(self.headers, "content-length") if self.method == "HEAD" else ""
+        return Reply(self.status, self.headers, self.body, length)
+
+    def digest(self) -> str:
+        sent = [self.method, self.url, self.request_type, self.status, self.headers, self.flaw]
+        return xxhash.xxh3_128_hexdigest(
+            json.dumps([*sent, len(self.body)]).encode() + self.body + self.request_body
+        )
+
+
+@dataclass(frozen=True)
+class Recording:
+    entries: list[Entry]  # in the order they were recorded
+
+    def summary(self) -> str:
+        flaws = Counter(entry.flaw for entry in self.entries if entry.flaw)
+        total = len(self.entries)
+        lines = [f"{total - flaws.total():,} of {total:,} entries can be replayed."]
+        lines += [f"  {number:,} cannot: {flaw}" for flaw, number in flaws.most_common()]
+        return "\n".join(lines)
+
+
+def read(path: Path, watched: Callable[[Path], Path] = Path) -> Recording:
+    """`watched` sees each file beside the HAR before it is read."""
+    if path.is_file() and zipfile.is_zipfile(path):
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return _from_zip(path, archive)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            raise HopgateError(f"{path} cannot be unzipped ({error}). Export it again.") from None
+
+    def beside(name: str) -> bytes | None:
+        file = watched(path.parent / name)
+        if not file.resolve().is_relative_to(path.parent.resolve()):
+            raise _leaves(path, name)
+        return file.read_bytes() if file.is_file() and file.stat().st_size <= SIZE_LIMIT else None
+
+    return _parse(path, userfile.read_text(path, SIZE_LIMIT, "surrogateescape"), beside)
+
+
+def _from_zip(path: Path, archive: zipfile.ZipFile) -> Recording:
+    names = {name for name in archive.namelist() if not name.startswith("__MACOSX/")}
+    if sum(member.file_size for member in archive.infolist()) > SIZE_LIMIT:
+        raise HopgateError(
+            f"{path} unpacks to over the limit of {SIZE_LIMIT >> 20:,} MB. Split it."
+        )
+    hars = sorted(name for name in names if name.lower().endswith(".har"))
+    if "network.har" in names:
+        hars = ["network.har"]
+    elif "session.json" in names:
+        raise HopgateError(f"{path} is a session without its network. Record it with --network.")
+    if len(hars) != 1:
+        raise HopgateError(f"{path} holds {count(len(hars), 'HAR file')}. Give a zip with one.")
+
+    def within(name: str) -> bytes | None:
+        if name.startswith("/") or ".." in PurePosixPath(name).parts:
+            raise _leaves(path, name)
+        member = str(PurePosixPath(hars[0]).parent / name)
+        return archive.read(member) if member in names else None
+
+    return _parse(path, archive.read(hars[0]).decode("utf-8-sig", "surrogateescape"), within)
+
+
+def _leaves(path: Path, name: str) -> HopgateError:
+    return HopgateError(f'{path}: the body file "{name}" is outside its folder. Move it inside.')
+
+
+def _parse(path: Path, text: str, attachments: _Attachments) -> Recording:
+    def compact(found: dict[str, Any]) -> Any:
+        """Turns each entry into its small form as soon as it is parsed."""
+        request = found.get("request")
+        if not (isinstance(request, dict) and "url" in request):
+            return found
+        try:
+            return _entry(found, attachments)
+        except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+            return Entry(flaw=_MALFORMED)
+
+    with userfile.syntax_of(path):
+        data = json.loads(text, object_hook=compact, strict=False)
+    log = data.get("log") if isinstance(data, dict) else None
+    if not isinstance(log, dict) or not isinstance(log.get("entries"), list):
+        raise HopgateError(
+            f"{path} is not a HAR: it has no log.entries. Export the traffic as HAR."
+        )
+    entries = [
+        each if isinstance(each, Entry) else Entry(flaw=_MALFORMED) for each in log["entries"]
+    ]
+    latest = 0.0
+    for entry in entries:  # one with no time stays behind the entry before it
+        latest = entry.started = latest if entry.started is None else entry.started
+    entries.sort(key=lambda entry: entry.started or 0)
+    return Recording(entries)
+
+
+def _entry(raw: dict[str, Any], attachments: _Attachments) -> Entry:
+    request, response = raw["request"], raw.get("response") or {}
+    entry = Entry(
+        method=request["method"].upper(),
+        url=request["url"].partition("#")[0],
+        request_headers=_headers(request),
+        status=int(response.get("status") or 0),
+        headers=_headers(response),
+        wait=_wait(raw),
+    )
+    with suppress(KeyError, TypeError, ValueError):
+        moment = datetime.fromisoformat(raw["startedDateTime"])
+        entry.started = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if posted := request.get("postData"):
+        entry.request_type = (
+            header(entry.request_headers, "content-type") or posted.get("mimeType") or ""
+        )
+        entry.request_body = _stored(posted, entry.request_type, attachments) or _from_params(
+            entry, posted.get("params") or []
+        )
+    described = response.get("content") or {}
+    kind = header(entry.headers, "content-type")
+    if not kind and (kind := described.get("mimeType") or "") and kind != "x-unknown":
+        entry.headers.append(("Content-Type", kind))
+    body = _stored(described, kind, attachments, header(entry.headers, "content-encoding"))
+    entry.body = body or b""
+    entry.flaw = _flaw(raw, entry, kind) or (
+        "" if body or _may_be_empty(entry, described) else NO_BODY
+    )
+    return entry
+
+
+def _headers(part: dict[str, Any]) -> Headers:
+    pairs = [
+        (str(each["name"]), str(each.get("value") or "")) for each in part.get("headers") or ()
+    ]
+    return [pair for pair in pairs if not pair[0].startswith(":")]
+
+
+def _wait(raw: dict[str, Any]) -> float:
+    wait = (raw.get("timings") or {}).get("wait")
+    return wait / 1000 if isinstance(wait, int | float) and 0 < wait < 1e9 else 0
+
+
+def _flaw(raw: dict[str, Any], entry: Entry, kind: str) -> str:
+    parts = urlsplit(entry.url)
+    socket = raw.get("_resourceType") == "websocket" or "_webSocketMessages" in raw
+    if socket or entry.status == 101 or parts.scheme in ("ws", "wss"):
+        return WEBSOCKET
+    if is_grpc(kind) or is_grpc(entry.request_type):
+        return GRPC
+    if parts.scheme not in ("http", "https") or not parts.hostname or entry.method == "CONNECT":
+        return "it is not an HTTP request"
+    places = (raw, raw.get("response") or {})
+    if entry.status <= 0 or any(p.get(key) for p in places for key in ("_error", "_failureText")):
+        return _FAILED
+    return "" if 200 <= entry.status <= 999 and parts.port != 0 else _MALFORMED
+
+
+def is_grpc(content_type: str) -> bool:
+    """gRPC-Web is not: it carries its trailers in the body."""
+    return content.media_type(content_type).partition("+")[0] == "application/grpc"
+
+
+def _may_be_empty(entry: Entry, described: dict[str, Any]) -> bool:
+    """Whether the lack of a body means that there was none."""
+    if entry.method == "HEAD" or entry.status in (204, 205) or 300 <= entry.status < 400:
+        return True
+    length, size = header(entry.headers, "content-length").strip(), described.get("size")
+    if "_file" in described or (isinstance(size, int | float) and size > 0):
+        return False
+    if length and not header(entry.headers, "content-encoding"):
+        return length == "0"
+    return size == 0 or described.get("text") == ""
+
+
+def _stored(
+    part: dict[str, Any], content_type: str, attachments: _Attachments, compression: str = ""
+) -> bytes | None:
+    text = part.get("text")
+    if not text:
+        name = part.get("_file") or part.get("_sha1")
+        return attachments(name) if name else None
+    encoding = str(part.get("encoding") or part.get("_encoding") or "").lower()
+    if (compression or part.get("_isBinary") or encoding == "base64") and _CHUNKS.fullmatch(text):
+        decode = base64.b64decode if encoding == "base64" else bytes.fromhex
+        with suppress(ValueError):
+            packed = b"".join(map(decode, json.loads(text)))
+            body = _unpacked(packed, compression)
+            # Otherwise it is an answer that merely looks like Polly's list of chunks.
+            if body is not packed or encoding == "base64" or part.get("_isBinary"):
+                return body
+    if encoding == "base64":
+        with suppress(binascii.Error):
+            return _unpacked(base64.b64decode(text.translate({45: 43, 95: 47}) + "=="), compression)
+        return None
+    charset = content.charset(content_type) or content.charset(part.get("mimeType") or "")
+    # Browsers read Latin-1 as Windows-1252, and export what they read.
+    for codec in (charset, "cp1252") if charset in ("iso-8859-1", "latin1") else (charset,):
+        with suppress(LookupError, UnicodeError):
+            return bytes(text.encode(codec))
+    return as_bytes(text)
+
+
+def _unpacked(body: bytes, compression: str) -> bytes:
+    try:
+        return content.decompressed(body, compression)
+    except content.TooLarge:
+        raise ValueError from None
+
+
+def _from_params(entry: Entry, params: list[dict[str, Any]]) -> bytes:
+    if not params:
+        return b""
+    pairs = [(str(each["name"]), str(each.get("value") or "")) for each in params]
+    if content.media_type(entry.request_type) != "multipart/form-data":
+        entry.request_type = "application/x-www-form-urlencoded"
+        # Chrome leaves the values percent-encoded; other tools decode them.
+        encoded = any(re.search(r"%[0-9A-F]{2}", name + value) for name, value in pairs)
+        plain = [tuple(map(unquote_plus, pair)) if encoded else pair for pair in pairs]
+        return urlencode([(as_bytes(name), as_bytes(value)) for name, value in plain]).encode()
+    from urllib3 import encode_multipart_formdata
+
+    fields: list[Any] = [
+        (name, (each["fileName"], value) if each.get("fileName") else value)
+        for each, (name, value) in zip(params, pairs, strict=True)
+    ]
+    body, entry.request_type = encode_multipart_formdata(fields, "hopgate-boundary")
+    return body

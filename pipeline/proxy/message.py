@@ -1,0 +1,66 @@
+"""A request and a reply, as the proxy's parts hand them to each other."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from http.client import responses
+
+Headers = list[tuple[str, str]]
+_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_LINE_BREAK = re.compile(r"[\r\n\0]+")
+# These describe one connection, or an encoding that the body no longer has.
+NOT_PASSED_ON = frozenset(
+    ["alt-svc", "connection", "content-encoding", "content-length", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade"]
+)
+
+
+def header(headers: Iterable[tuple[str, str]], name: str) -> str:
+    return next((value for key, value in headers if key.lower() == name), "")
+
+
+def as_text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def as_bytes(text: str) -> bytes:
+    """Undoes `as_text`. Half an emoji, which browsers do export, becomes a question mark."""
+    return re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", text).encode("utf-8", "surrogateescape")
+
+
+@dataclass(slots=True)
+class Request:
+    method: str
+    origin: str  # scheme://host[:port]
+    target: str  # the path and the query
+    headers: dict[bytes, bytes]  # by lower-case name
+    body: bytes
+
+    @property
+    def url(self) -> str:
+        return self.origin + self.target
+
+    def header(self, name: str) -> str:
+        return as_text(self.headers.get(name.encode(), b""))
+
+
+class Reply:
+    """A response ready for the wire, apart from the blank line and the body."""
+
+    __slots__ = ("body", "head", "status")
+
+    def __init__(self, status: int, headers: Headers, body: bytes, length: str = "") -> None:
+        lines = [f"HTTP/1.1 {status} {responses.get(status, '')}"]
+        for name, values in headers:
+            if _NAME.fullmatch(name) and name.lower() not in NOT_PASSED_ON:
+                lines += [f"{name}: {value}" for value in _LINE_BREAK.split(values.strip())]
+        has_body = status not in (204, 304)
+        if has_body:
+            lines.append(f"Content-Length: {length if length.isdecimal() else len(body)}")
+        self.status = status
+        self.head = as_bytes("\r\n".join(lines) + "\r\n")
+        self.body = body if has_body else b""
+
+
+def plain(status: int, text: str) -> Reply:
+    headers = [("Content-Type", "text/plain; charset=utf-8"), ("X-Content-Type-Options", "nosniff")]
+    return Reply(status, headers, as_bytes(text + "\n"))

@@ -1,0 +1,1 @@
+"""Sends the requests and keeps the raw answers."""

@@ -1,0 +1,75 @@
+"""The bytes that came back -> a status, headers and the body as a client would see it."""
+
+import io
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from pipeline import content
+from pipeline.proxy.message import Headers, header
+
+# Not http.client's parser: it drops every header that follows an odd one, and PHP lets odd ones out.
+_STATUS = re.compile(rb"HTTP/\S+ +(\d{3})\b")
+CUT_SHORT = "hopgate-cut-short"
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    head: bytes
+    headers: Headers  # lower-case names; the values as Latin-1
+    body: bytes
+
+
+def response(raw: bytes, method: str) -> Response | None:
+    """None when it is not HTTP. Raises TooLarge."""
+    head, complete, body = raw.partition(b"\r\n\r\n")
+    status = _STATUS.match(head)
+    if not (status and complete):
+        return None
+    lines = [line.partition(":") for line in head.decode("latin-1").split("\r\n")[1:]]
+    headers = [(name.strip(" \t").lower(), value.strip(" \t")) for name, _, value in lines]
+    length = header(headers, "content-length")
+    if method == "HEAD":
+        body = b""
+    elif header(headers, "transfer-encoding").lower() == "chunked":
+        body = _unchunked(body)
+    elif re.fullmatch("[0-9]{1,18}", length):
+        if len(body) < int(length):
+            headers.append((CUT_SHORT, f"{int(length) - len(body)} bytes are missing"))
+        body = body[: int(length)]
+    body = content.decompressed(body, header(headers, "content-encoding"))
+    return Response(int(status[1]), head.replace(b"\r\n", b"\n"), headers, body)
+
+
+def _unchunked(body: bytes) -> bytes:
+    from http.client import HTTPException, HTTPResponse
+
+    class Socket:
+        def makefile(self, _: str) -> io.BytesIO:
+            return io.BytesIO(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + body)
+
+    socket: Any = Socket()
+    reply = HTTPResponse(socket)
+    with suppress(HTTPException):
+        reply.begin()
+        return reply.read()
+    return body
+
+
+def cookie(set_cookie: str, now: float) -> tuple[str, str | None]:
+    """The name and the value, which is None when the cookie is being removed."""
+    pair, *rest = set_cookie.split(";")
+    name, _, value = (part.strip() for part in pair.partition("="))
+    attributes = {
+        key.strip().lower(): text.strip() for key, _, text in (a.partition("=") for a in rest)
+    }
+    expired = False
+    with suppress(ValueError, OverflowError):
+        if "max-age" in attributes:
+            expired = int(attributes["max-age"]) <= 0
+        elif "expires" in attributes:
+            expired = parsedate_to_datetime(attributes["expires"]).timestamp() <= now
+    return name, None if expired or value in ("", '""', "deleted") else value

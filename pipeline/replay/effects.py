@@ -1,0 +1,101 @@
+"""What the app stored: the databases, files and command output that the request file names."""
+
+import os
+import re
+import shlex
+import sqlite3
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pipeline import content
+from pipeline.proxy.message import as_bytes, as_text
+from pipeline.replay.recording import Effect
+from pipeline.replay.site import Site
+from pipeline.requestfile.model import Effects
+from pipeline.runtime.protocol import APP, KIT, TMP
+
+FAILED = b"hopgate could not look: it "
+
+
+def observe(site: Site, named: Effects, second: int) -> list[Effect]:
+    found = [
+        Effect("sqlite", name, _rows(site, path))
+        for glob in named.sqlite
+        for name, path in _matching(site, glob)
+    ]
+    for glob in named.files:
+        found += [
+            Effect("file", name, site.read(path) or b"") for name, path in _matching(site, glob)
+        ]
+    output = f"{site.root}{KIT}/run/effect"
+    for command in named.commands:
+        done = site.run(f"exec >{shlex.quote(output)}\n{command}", second)
+        failure = b"" if done.code == 0 else FAILED + as_bytes(done.failure()) + b"\n"
+        found.append(
+            Effect("command", command.encode(), failure + (site.read(os.fsencode(output)) or b""))
+        )
+    return found
+
+
+def matches(glob: str, name: bytes) -> bool:
+    return fnmatchcase(os.fsdecode(name), _named(glob).replace("**/", "*"))
+
+
+def _named(path: str) -> str:
+    return os.path.normpath(os.path.join(APP, path)).removeprefix(f"{APP}/")
+
+
+def _matching(site: Site, glob: str) -> list[tuple[bytes, bytes]]:
+    """The name to show and the path to read, for each file."""
+    whole = os.path.normpath(os.path.join(APP, glob))
+    root = os.fsencode(site.root if whole.startswith((APP, TMP)) else "")
+    if "**" in glob:
+        folder = re.split(r"/[^/]*[*?\[]", whole)[0]
+        walked = site.walk([folder], 2**40, everything=True)
+        paths = [b"/" + path for path, entry, _ in walked if stat.S_ISREG(entry.mode)]
+    else:
+        paths = [
+            path.removeprefix(root) for path in site.relay.ask("find", root + os.fsencode(whole))
+        ]
+    named = sorted((os.fsencode(_named(os.fsdecode(path))), root + path) for path in paths)
+    return [(name, path) for name, path in named if matches(glob, name)]
+
+
+def _rows(site: Site, path: bytes) -> bytes:
+    """One line a row, in no particular order."""
+    with tempfile.TemporaryDirectory() as folder:
+        for suffix in ("", "-wal", "-journal"):
+            if (data := site.read(path + suffix.encode())) is not None:
+                Path(folder, f"db{suffix}").write_bytes(data)
+        try:
+            with closing(sqlite3.connect(f"{folder}/db")) as database:
+                database.text_factory = as_text
+                return as_bytes("".join(_lines(database)))
+        except sqlite3.Error as error:
+            return FAILED + f"is no SQLite database ({error}).\n".encode()
+
+
+def _lines(database: sqlite3.Connection) -> Iterator[str]:
+    listing = (
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND sql NOT LIKE 'CREATE VIRTUAL%'"
+    )
+    for (table,) in database.execute(listing).fetchall():
+        rows = database.execute('SELECT * FROM "{}"'.format(table.replace('"', '""')))
+        columns = [column[0] for column in rows.description]
+        yield f"{table} has {', '.join(columns)}\n"
+        for row in rows:
+            cells = (f"{name}={_cell(value)}" for name, value in zip(columns, row, strict=True))
+            yield f"{table}: {' '.join(cells)}\n"
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bytes):
+        text = content.utf8(value)
+        return f"hex:{value.hex()}" if text is None else f"blob:{_cell(text)}"
+    if isinstance(value, str):
+        return "'" + value.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n") + "'"
+    return "NULL" if value is None else repr(value)

@@ -1,0 +1,105 @@
+"""What hopgate puts beside the app, at /hopgate: the relay, the router, and their settings."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from pipeline import assets
+from pipeline.proxy.authority import HASHED_NAME
+from pipeline.requestfile.model import Serve
+from pipeline.runtime.protocol import APP, HOST_NAME, KIT, TMP, Php
+from pipeline.workspace import tree
+from pipeline.workspace.store import Store
+
+CLOCK_LIBRARY = f"{KIT}/libfaketime.so.1"
+_CERTIFICATES = "etc/ssl/certs"
+_BUNDLE = f"{_CERTIFICATES}/ca-certificates.crt"
+_ETC = {
+    "etc/passwd": f"root:x:0:0:root:{TMP}:/bin/sh\n",
+    "etc/group": "root:x:0:\n",
+    "etc/hosts": f"127.0.0.1 localhost {HOST_NAME}\n",
+    "etc/resolv.conf": "nameserver 127.0.0.1\noptions timeout:5 attempts:1\n",
+    "etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+}
+# php.ini evaluates these only when they stand unquoted.
+_INI_EXPRESSION = re.compile(r"(?i:on|off|yes|no|true|false)|(?=.*\bE_[A-Z])[A-Z_\d&|~^!() ]+")
+_RUN_BY_ROUTER = ("auto_prepend_file", "auto_append_file")
+
+
+def environment(serve: Serve, root: str, trusting: bool) -> dict[str, str]:
+    ours = {"HOME": root + TMP, "TMPDIR": root + TMP, "PHPRC": f"{root}{KIT}/php.ini"}
+    ours["PHP_INI_SCAN_DIR"] = f":{root}{KIT}/ini"  # after the build's own folder
+    if trusting:
+        ours["SSL_CERT_FILE"] = f"{KIT}/{_BUNDLE}"
+    return ours | serve.env
+
+
+def server_command(serve: Serve, root: str) -> str:
+    """The relay replaces PORT."""
+    log = f"{root}{KIT}/run/log"
+    options = [] if "error_log" in serve.ini else [f'error_log="{log}"']
+    for name in _RUN_BY_ROUTER:
+        options += [f"{name}=", f"hopgate.{name}={_ini_value(serve.ini.get(name, ''))}"]
+    words = [word for option in options for word in ("-d", option)]
+    words += ["-t", _docroot(serve, root), f"{root}{KIT}/router.php"]
+    return f"exec php -q -S 127.0.0.1:PORT {shlex.join(words)}"
+
+
+def _docroot(serve: Serve, root: str) -> str:
+    return os.path.normpath(f"{root}{APP}/{serve.docroot}")
+
+
+def build(
+    store: Store, php: Php, serve: Serve, root: str, ca: bytes | None, extra: Mapping[str, bytes]
+) -> tree.Tree:
+    config = {
+        "docroot": _docroot(serve, root),
+        "front_controller": serve.front_controller or "",
+        "env": serve.env,
+        "types": assets.table("serving")["types"],
+    }
+    texts = _ETC | {
+        "config.php": f"<?php\nreturn {_php_value(config)};\n",
+        "php.ini": "\n".join([f"extension_dir={_ini_value(php.extension_dir)}", *php.loads, ""]),
+        "ini/hopgate.ini": _ini(serve, root, ca is not None),
+        "run/log": "",
+        "run/now": "",
+    }
+    files = {name: text.encode() for name, text in texts.items()} | dict(extra)
+    files |= {path.name: path.read_bytes() for path in assets.PHP.iterdir() if path.is_file()}
+    if ca is not None:
+        # The folder matters too: OpenSSL still looks there when an app names its own bundle.
+        files |= {_BUNDLE: ca, f"{_CERTIFICATES}/{HASHED_NAME}": ca}
+    if php.clock_library:
+        files[os.path.basename(CLOCK_LIBRARY)] = Path(php.clock_library).read_bytes()
+    stored = {os.fsencode(f"{KIT[1:]}/{name}"): store.put([data]) for name, data in files.items()}
+    return tree.merged({}, stored)
+
+
+def _ini(serve: Serve, root: str, trusting: bool) -> str:
+    settings = assets.table("serving")["ini"] | {
+        "session.save_path": root + TMP,
+        "sendmail_path": f"sh {shlex.quote(f'{root}{KIT}/sendmail.sh')}",
+    }
+    if trusting:
+        settings |= dict.fromkeys(("openssl.cafile", "curl.cainfo"), f"{KIT}/{_BUNDLE}")
+        settings["openssl.capath"] = f"{KIT}/{_CERTIFICATES}"
+    settings |= serve.ini
+    if settings.get("open_basedir"):
+        settings["open_basedir"] += f":{root}{KIT}"
+    return "".join(f"{name}={_ini_value(value)}\n" for name, value in settings.items())
+
+
+def _ini_value(value: str) -> str:
+    if _INI_EXPRESSION.fullmatch(value):
+        return value
+    return '"' + re.sub(r'[\\"]|\$(?=\{)', r"\\\g<0>", value) + '"'
+
+
+def _php_value(value: object) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{_php_value(key)} => {_php_value(item)}" for key, item in value.items())
+        return f"array({', '.join(pairs)})"
+    return "'" + re.sub(r"[\\']", r"\\\g<0>", str(value)) + "'"

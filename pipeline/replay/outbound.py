@@ -1,0 +1,153 @@
+"""Answers the app's outbound calls with the proxy, over the relay in place of sockets."""
+
+import asyncio
+import threading
+from collections.abc import Collection, Coroutine, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from pipeline.proxy.authority import Authority
+from pipeline.proxy.message import Request, as_bytes
+from pipeline.replay.recording import Call
+from pipeline.runtime.relay import Relay
+
+if TYPE_CHECKING:
+    from pipeline.proxy.connection import Connection
+    from pipeline.proxy.har import Entry
+    from pipeline.proxy.mocks import Mock
+    from pipeline.proxy.responder import Responder
+
+_EVERY_NAME = "127.0.0.2"  # what php/network.php resolves them to
+_USUAL_PORTS = (80, 443)
+_OTHER_PORTS = (8080, 8443)
+_NOT_HTTP = (
+    "The app looked this name up, but made no HTTP call to it on a port that hopgate answers."
+)
+
+
+@dataclass
+class World:
+    """What the app finds when it calls out."""
+
+    authority: Authority
+    entries: "Sequence[Entry]" = ()
+    mocks: "Sequence[Mock]" = ()
+    ignore: Collection[str] = ()
+    real_hosts: Collection[str] = ()  # HOST or HOST:PORT; calls to these are let through
+    passed: "list[Entry]" = field(default_factory=list)
+
+    def addresses(self) -> list[str]:
+        ports = {
+            *_USUAL_PORTS,
+            *(_OTHER_PORTS if self.entries or self.mocks or self.real_hosts else ()),
+        }
+        found = {f"{_EVERY_NAME}:{port}" for port in ports}
+        urls = [entry.url for entry in self.entries if not entry.flaw]
+        for url in map(urlsplit, [*urls, *(f"//{host}" for host in self.real_hosts)]):
+            host = "127.0.0.1" if url.hostname == "localhost" else url.hostname or ""
+            address = host if host.startswith("127.") else _EVERY_NAME
+            found.update(f"{address}:{port}" for port in ([url.port] if url.port else _USUAL_PORTS))
+        return sorted(found)
+
+    def lets_through(self, request: Request) -> bool:
+        url = urlsplit(request.url)
+        return url.hostname in self.real_hosts or url.netloc.lower() in self.real_hosts
+
+
+@dataclass
+class _Channel:
+    """As much of an asyncio transport as a Connection uses."""
+
+    relay: Relay
+    number: int
+
+    def write(self, data: bytes) -> None:
+        with suppress(OSError):
+            self.relay.send(b"D", self.number, data)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self.relay.send(b"C", self.number)
+
+
+class Outbound:
+    """Most apps never call out, so the proxy is imported and started at the first call."""
+
+    def __init__(self, relay: Relay, world: World) -> None:
+        self._relay, self._world = relay, world
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._responder: Responder | None = None
+        self._connections: dict[int, Connection] = {}
+        self._calls: list[Call] = []
+        relay.on_outbound = lambda *frame: self._do(self._frame(*frame))
+        relay.ask("intercept", *world.addresses())
+
+    def _do(self, work: Coroutine[Any, Any, None]) -> None:
+        if self._loop is None:
+            self._loop = asyncio.new_event_loop()
+            threading.Thread(target=self._run, args=[self._loop], daemon=True).start()
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    @staticmethod
+    def _run(loop: asyncio.AbstractEventLoop) -> None:
+        loop.run_forever()
+        loop.close()
+
+    async def _frame(self, kind: bytes, channel: int, payload: bytes) -> None:
+        from pipeline.proxy.connection import Connection
+
+        if kind == b"O":
+            connection = Connection(self._answering(), self._world.authority, int(payload))
+            connection.connection_made(_Channel(self._relay, channel))
+            self._connections[channel] = connection
+        elif kind == b"D":
+            self._connections[channel].data_received(payload)
+        else:
+            self._connections[channel].connection_lost(None)
+            if not self._connections[channel].pending:
+                del self._connections[channel]
+
+    def _answering(self) -> "Responder":
+        from pipeline.proxy.matcher import Matcher
+        from pipeline.proxy.responder import Responder
+
+        world = self._world
+        if self._responder is None:
+            matcher = Matcher(world.entries, world.ignore)
+            self._responder = Responder(matcher, self._note, world.mocks)
+            self._responder.may_pass, self._responder.keep = world.lets_through, world.passed.append
+        return self._responder
+
+    def _note(self, request: Request, _: int, outcome: str, why: str) -> None:
+        self._calls.append(
+            Call(request.method, as_bytes(request.url), outcome, _steady(request), why)
+        )
+
+    async def _settle(self) -> None:
+        while pending := [each.pending for each in self._connections.values() if each.pending]:
+            await asyncio.wait(pending)
+
+    def take(self, looked_up: Sequence[bytes] = ()) -> list[Call]:
+        """The calls since the last time."""
+        if self._loop:
+            self._do(self._settle())
+        calls, self._calls = self._calls, []
+        silent = [name for name in looked_up if not any(name in call.url.lower() for call in calls)]
+        return calls + [Call("LOOKUP", name, "failed", why=_NOT_HTTP) for name in silent]
+
+    def start_over(self) -> None:
+        """Setup's calls must not use up the answers of a replay."""
+        self.take()
+        self._responder = None
+
+    def close(self) -> None:
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+
+
+def _steady(request: Request) -> bytes:
+    """The body without its multipart boundary, which clients pick at random."""
+    boundary = request.header("content-type").partition("boundary=")[2].strip('"')
+    return request.body.replace(as_bytes(boundary), b"boundary") if boundary else request.body

@@ -1,0 +1,87 @@
+"""A recording: what the app answered, before any normalizer.
+
+It is a sealed file with one record an answer. Users keep these across releases, so a new field
+needs a default.
+"""
+
+import msgspec
+
+from pipeline.workspace.sealed import Sealed
+
+
+class PhpError(msgspec.Struct, frozen=True, omit_defaults=True):
+    level: str  # fatal, warning, notice, deprecated; or log, for the app's own lines
+    message: str
+    file: str = ""
+    line: int = 0
+
+    def __str__(self) -> str:
+        place = f" in {self.file}:{self.line}" if self.file else ""
+        return f"{self.level.capitalize()}: {self.message}{place}"
+
+
+class Call(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An outbound call."""
+
+    method: str
+    url: bytes
+    outcome: str
+    body: bytes = b""
+    why: str = ""
+
+
+class Effect(msgspec.Struct, frozen=True, omit_defaults=True):
+    kind: str  # mail, sqlite, file or command
+    name: bytes
+    body: bytes
+
+
+class Answer(msgspec.Struct, omit_defaults=True):
+    number: int
+    sequence: str
+    name: str
+    request: str  # the method and the path, as the request file has them
+    status: int = 0
+    headers: list[tuple[str, str]] = []  # as Latin-1; Set-Cookie has the cookie's name only
+    body: bytes = b""
+    failure: str = ""  # why there is no answer
+    missed: list[str] = []  # captures that found nothing
+    errors: list[tuple[PhpError, int]] = []
+    calls: list[Call] = []
+    effects: list[Effect] = []  # the last answer of a sequence has the sequence's
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}: {self.request}" if self.name else self.request
+
+    @property
+    def title(self) -> str:
+        return f"{self.number:02d} {self.sequence} / {self.label}"
+
+    def header(self, name: str) -> str:
+        return ", ".join(value for key, value in self.headers if key == name)
+
+    def fatal(self) -> PhpError | None:
+        return next((error for error, _ in self.errors if error.level == "fatal"), None)
+
+
+class Summary(msgspec.Struct, frozen=True):
+    fingerprint: str
+    php: str
+    runtime: str
+    extensions: list[str]
+    instant: int | None  # None when the clock was real
+    recorded_at: int
+    source: str  # a digest of the app's files
+    loaded: list[str] = []
+    wrote: list[str] = []
+    uncompilable: list[PhpError] = []
+    seconds: dict[str, float] = {}
+    scrambled: bool = False  # secrets in outbound calls are hidden
+
+    @property
+    def version(self) -> str:
+        return ".".join(self.php.split(".")[:2])
+
+
+Recording = Sealed[Summary]

@@ -1,0 +1,114 @@
+"""hopgate.recording.json: a recording made to be committed."""
+
+import base64
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote_to_bytes
+
+import ijson
+import msgspec
+
+from pipeline import content, userfile
+from pipeline.errors import HopgateError
+from pipeline.proxy import secrets
+from pipeline.replay.recording import Answer, Recording, Summary
+from pipeline.workspace.tree import Entry, Tree
+
+FORMAT = 1
+
+
+def without_secrets(answer: Answer) -> Answer:
+    """What the app sends out may hold keys from `.env`, which must not be committed."""
+    calls = [
+        msgspec.structs.replace(
+            call,
+            url=secrets.in_text(call.url, secrets.scrambled),
+            body=secrets.in_text(call.body, secrets.scrambled),
+            why="",
+        )
+        for call in answer.calls
+    ]
+    return msgspec.structs.replace(answer, calls=calls)
+
+
+def write(path: Path, recording: Recording, files: Tree) -> None:
+    summary = msgspec.structs.replace(recording.meta, seconds={}, scrambled=True)
+    head = {"hopgate_recording": FORMAT, "count": len(recording), "summary": summary}
+    listed = (
+        [quote(name), entry.mtime, entry.content.hex()]
+        for name, entry in sorted(files.items())
+        if entry.content
+    )
+    answers = (
+        _readable(msgspec.to_builtins(without_secrets(answer), builtin_types=[bytes]))
+        for answer in recording.records(Answer)
+    )
+    with userfile.replacing(path) as file:
+        file.write(msgspec.json.encode(head).removesuffix(b"}"))
+        for key, items in (("files", listed), ("answers", answers)):
+            file.write(f',\n"{key}": ['.encode())
+            for position, item in enumerate(items):
+                file.write((b",\n" if position else b"\n") + msgspec.json.encode(item))
+            file.write(b"\n]")
+        file.write(b"}\n")
+
+
+def _readable(value: Any) -> Any:
+    if isinstance(value, bytes):
+        text = content.utf8(value)
+        return {"base64": base64.b64encode(value).decode()} if text is None else {"text": text}
+    if isinstance(value, dict):
+        return {key: _readable(item) for key, item in value.items()}
+    return [_readable(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _raw(value: Any) -> Any:
+    if isinstance(value, dict):
+        if value.keys() == {"text"}:
+            return value["text"].encode()
+        if value.keys() == {"base64"}:
+            return base64.b64decode(value["base64"], validate=True)
+        return {key: _raw(item) for key, item in value.items()}
+    return [_raw(item) for item in value] if isinstance(value, list) else value
+
+
+def _items(path: Path, place: str) -> Iterator[Any]:
+    with path.open("rb") as file:
+        file.seek(3 if file.read(3) == b"\xef\xbb\xbf" else 0)
+        yield from ijson.items(file, place, use_float=True)
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ijson.JSONError, ValueError, TypeError, AttributeError, StopIteration, RecursionError):
+        raise HopgateError(
+            f"{path} is not a whole hopgate recording. Restore it from git, or check out the old "
+            "app and run `hopgate replay:record`."
+        ) from None
+
+
+def read(path: Path, add: Callable[[Answer], None]) -> tuple[Summary, Tree]:
+    with _whole(path):
+        if (found := next(_items(path, "hopgate_recording"))) > FORMAT:
+            raise HopgateError(
+                f"{path} has format {json.dumps(found)}. Upgrade hopgate to read it."
+            )
+        summary = msgspec.convert(next(_items(path, "summary")), Summary)
+        files = {
+            unquote_to_bytes(name): Entry(0, bytes.fromhex(digest), 0, int(mtime))
+            for name, mtime, digest in next(_items(path, "files"))
+        }
+        number = 0
+        for number, item in enumerate(_items(path, "answers.item"), 1):
+            answer = msgspec.convert(_raw(item), Answer)
+            if answer.number != number:
+                raise ValueError
+            add(answer)
+        if number != next(_items(path, "count")):
+            raise ValueError
+    return summary, files

@@ -1,0 +1,221 @@
+"""The app in a sandbox: run commands beside it, serve it, and see what became of its files."""
+
+import os
+import random
+import stat
+import struct
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+
+from pipeline import console, content
+from pipeline.errors import HopgateError, Red
+from pipeline.replay import kit
+from pipeline.replay.outbound import Outbound, World
+from pipeline.requestfile.model import Serve
+from pipeline.runtime.protocol import APP, KIT, TMP, Layout, Php, Runtime, Sandbox
+from pipeline.runtime.relay import Finished
+from pipeline.workspace import tree
+from pipeline.workspace.store import Store
+from pipeline.workspace.tree import Entry, Tree
+
+ADDRESS = "127.0.0.1:8765"
+COMMAND_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Start:
+    """All that a site starts from. The paths of `files` are relative to /."""
+
+    runtime: Runtime
+    php: Php
+    store: Store
+    files: Tree
+    serve: Serve
+    world: World | None = None  # None gives the sandbox the real network
+    instant: int | None = None
+    kit_files: Mapping[str, bytes] = field(default_factory=dict)
+    more_mounts: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Exchange:
+    ending: str  # answered, timeout, oversize or died
+    raw: bytes
+    log: bytes
+    looked_up: list[bytes]
+    mails: list[bytes]
+
+
+@contextmanager
+def opened(start: Start) -> Iterator["Site"]:
+    root = start.runtime.root
+    world = start.world if not root else None  # with no isolation there is nothing to intercept
+    ca = world.authority.certificate.read_bytes() if world else None
+    files = {os.fsencode(path[1:]): tree.FOLDER for path in (APP, TMP)} | start.files
+    files |= kit.build(start.store, start.php, start.serve, root, ca, start.kit_files)
+    mounts = sorted({APP, TMP, KIT, *start.more_mounts})
+    layout = Layout(files, mounts, start.serve.services, online=start.world is None)
+    with start.runtime.open(start.php, layout) as sandbox:
+        environment = kit.environment(start.serve, root, world is not None)
+        (now,) = sandbox.relay.ask("hello", *map("=".join, environment.items()))
+        site = Site(start, sandbox, int(now))
+        if world is None:
+            yield site
+            return
+        with closing(Outbound(sandbox.relay, world)) as site.outbound:
+            yield site
+
+
+class Site:
+    def __init__(self, start: Start, sandbox: Sandbox, opened_at: int) -> None:
+        self.start, self.sandbox, self.relay = start, sandbox, sandbox.relay
+        self.opened_at = opened_at
+        self.root = start.runtime.root
+        self.app = self.root + APP
+        self.outbound: Outbound | None = None
+        self.seconds: dict[str, float] = {}
+        # Each look at the clock moves it by a tick, since a frozen one hangs uniqid(). The number
+        # of looks differs between PHP versions, so fractions of a second cannot be the same on
+        # both sides. They are made to vary between runs too, where replay:learn can see it.
+        self._tick_ns = random.randrange(1000, 2000)
+
+    @contextmanager
+    def timed(self, name: str) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        self.seconds[name] = round(time.monotonic() - began, 3)
+
+    def pin_clock(self) -> None:
+        if self.start.instant is None:
+            return
+        settings = {
+            "LD_PRELOAD": kit.CLOCK_LIBRARY,
+            # No decimal point: the library reads this in whatever locale the app has set.
+            "FAKETIME": f"@{self.start.instant} i{self._tick_ns}5e-10",
+            "FAKETIME_FMT": "%s",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "NO_FAKE_STAT": "1",
+        }
+        if self.relay.ask("pinClock", *map("=".join, settings.items())) != [b"1"]:
+            raise HopgateError("The clock could not be pinned. Set serve.clock to false.")
+
+    def _clock_at(self, second: int) -> bytes:
+        nanoseconds = second * 10**9 + random.randrange(2000, 2 * 10**8)
+        return struct.pack("<Q", nanoseconds // self._tick_ns)
+
+    def run(self, command: str, second: int = 0, folder: str = APP) -> Finished:
+        return self.relay.run(command, self.root + folder, COMMAND_SECONDS, self._clock_at(second))
+
+    def require(self, what: str, command: str, folder: str = APP) -> None:
+        version = self.start.php.version
+        with console.progress(f"Running {what} on PHP {version}"):
+            done = self.run(command, folder=folder)
+        if done.code != 0:
+            self.sandbox.check_services()
+            raise Red(f"On PHP {version}, {what} (`{command}`) {done.failure()}")
+
+    def backdate(self) -> None:
+        """Gives the files written here the pinned instant, so that they look alike on both sides."""
+        if self.start.instant is not None:
+            written = self.walk([APP, TMP], self.opened_at - 1, everything=False)
+            files = self.start.files
+            paths = [
+                b"/" + path
+                for path, new, _ in written
+                if path not in files or not _same_file(files[path], new)
+            ]
+            self.relay.ask("touch", self.start.instant, *paths)
+
+    def left_running(self) -> bool:
+        return self.relay.ask("othersRunning") == [b"1"]
+
+    def serve(self) -> None:
+        serve = self.start.serve
+        front = os.path.normpath(f"{serve.docroot}/{serve.front_controller}")
+        for name, path in (("docroot", serve.docroot), ("front_controller", front)):
+            if getattr(serve, name) and self.relay.ask("exists", f"{self.app}/{path}") != [b"1"]:
+                raise HopgateError(f'serve.{name}: the app has no "{path}". Correct it.')
+        if self.outbound:
+            self.outbound.start_over()
+        command = kit.server_command(serve, self.root)
+        ready, log = self.relay.ask("serve", command, self.app, "" if self.root else ADDRESS)
+        if ready != b"1":
+            raise Red(f"PHP's server did not start. Check serve.ini.{console.quoted(log)}")
+
+    def exchange(self, message: bytes, seconds: float, second: int) -> Exchange:
+        pieces: list[bytes] = []
+        ending, log, names, *mails = self.relay.ask(
+            *("request", message, seconds, content.BODY_LIMIT, self._clock_at(second)),
+            seconds=seconds,
+            data=pieces.append,
+        )
+        return Exchange(ending.decode(), b"".join(pieces), log, names.split(), mails)
+
+    def read(self, path: bytes) -> bytes | None:
+        whole = bytearray()
+
+        def add(piece: bytes) -> None:
+            whole.extend(piece)
+            if len(whole) > content.BODY_LIMIT:
+                raise HopgateError(
+                    f"effects: {os.fsdecode(path)} is over the limit of "
+                    f"{content.BODY_LIMIT >> 20} MB. Compare a command's output in its place."
+                )
+
+        return bytes(whole) if self.relay.ask("read", path, data=add) == [b"1"] else None
+
+    def walk(
+        self, folders: Sequence[str], since: int, everything: bool
+    ) -> Iterator[tuple[bytes, Entry, bool]]:
+        """Each path, relative to /, its entry, and whether it may have changed since."""
+        skipped = b"\0".join(map(os.fsencode, self.sandbox.borrowed))
+        places = [self.root + folder for folder in folders]
+        fields = iter(self.relay.ask("walk", since, int(everything), skipped, *places, seconds=600))
+        cut = len(os.fsencode(self.root)) + 1
+        for path, mode, size, mtime, recent, found in zip(*[fields] * 6, strict=True):
+            yield path[cut:], Entry(int(mode), found, int(size), int(mtime)), recent == b"1"
+
+    def changes(self, folders: Sequence[str]) -> tuple[Tree, list[bytes]]:
+        """What is new or changed below the folders, now in the store, and what is gone."""
+        before, since = self.start.files, self.opened_at - 1
+        changed: Tree = {}
+        present = set()
+        for path, entry, recent in self.walk(folders, since, True):
+            present.add(path)
+            old = before.get(path)
+            if stat.S_ISDIR(entry.mode):
+                new = tree.FOLDER
+            elif stat.S_ISLNK(entry.mode):
+                new = tree.link(entry.content)
+            elif stat.S_ISREG(entry.mode) and (recent or old is None or not _same_stat(old, entry)):
+                new = self._kept(path, entry)
+            else:
+                continue
+            if new != old:
+                changed[path] = new
+        below = tuple(os.fsencode(f"{folder[1:]}/") for folder in folders)
+        return changed, [path for path in before if path.startswith(below) and path not in present]
+
+    def _kept(self, path: bytes, entry: Entry) -> Entry:
+        old, store = self.start.files.get(path), self.start.store
+        if old is not None and _same_file(old, entry):
+            return old
+        mode, mtime = stat.S_IMODE(entry.mode) & 0o777 | 0o400, entry.mtime
+        if entry.content and store.has(entry):
+            return Entry(stat.S_IFREG | mode, entry.content, entry.size, mtime)
+        pieces: list[bytes] = []
+        if self.relay.ask("read", os.fsencode(f"{self.root}/") + path, data=pieces.append) != [
+            b"1"
+        ]:
+            raise HopgateError(f"/{os.fsdecode(path)} was left unreadable. Make it readable.")
+        return store.put(pieces, mode, mtime)
+
+
+def _same_file(old: Entry, new: Entry) -> bool:
+    return old.content == new.content and _same_stat(old, new)
+
+
+def _same_stat(old: Entry, new: Entry) -> bool:
+    return (old.mode, old.size, old.mtime) == (new.mode, new.size, new.mtime)

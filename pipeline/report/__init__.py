@@ -1,0 +1,1 @@
+"""A verdict -> the terminal, transcripts, JSON, JUnit, HTML and GitHub Actions."""

@@ -1,0 +1,57 @@
+"""JUnit XML, with one case a request."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from pipeline import userfile
+from pipeline.compare.verdict import Verdict, short
+from pipeline.console import printable
+from pipeline.report import sentences
+
+
+def write(path: Path, verdict: Verdict) -> None:
+    suite = _suite(short(verdict.php), len(verdict.titles), len(verdict.differences))
+    differences = {each.number: each for each in (*verdict.differences, *verdict.accepted)}
+    titles = {number: group.title for group in verdict.groups for number in group.numbers}
+    for number, (sequence, label) in enumerate(verdict.titles, 1):
+        case = SubElement(
+            suite,
+            "testcase",
+            classname=printable(sequence),
+            name=printable(f"{number:02d} {label}"),
+        )
+        if number in titles:
+            failure = SubElement(case, "failure", message=printable(titles[number]))
+            failure.text = printable(sentences.plain(differences[number]))
+        elif number in differences:
+            SubElement(case, "system-out").text = printable(
+                f"Accepted: {differences[number].reason}"
+            )
+    _save(path, suite)
+
+
+def write_failure(path: Path, version: str, message: str) -> None:
+    suite = _suite(version, 1, 1)
+    case = SubElement(suite, "testcase", classname="hop", name="before the replay")
+    SubElement(case, "failure", message=printable(message.partition("\n")[0])).text = printable(
+        message
+    )
+    _save(path, suite)
+
+
+def _suite(version: str, tests: int, failures: int) -> Element:
+    return Element(
+        "testsuite",
+        name=f"hopgate PHP {version}",
+        tests=str(tests),
+        failures=str(failures),
+        errors="0",
+    )
+
+
+def _save(path: Path, suite: Element) -> None:
+    root = Element("testsuites", suite.attrib)
+    root.append(suite)
+    ElementTree.indent(root)
+    userfile.replace(path, ElementTree.tostring(root, "utf-8", xml_declaration=True))

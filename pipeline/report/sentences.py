@@ -1,0 +1,96 @@
+"""The sentences of a verdict, which every report shares."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from pipeline.compare.verdict import Cause, Difference, Group, Line, Verdict, short
+from pipeline.console import count, some
+
+_NOISE = {
+    "all": "This also varies between two runs on the old PHP.",
+    "some": "Part of this also varies between two runs on the old PHP.",
+}
+
+
+def headline(verdict: Verdict) -> str:
+    total, accepted = len(verdict.titles), len(verdict.accepted)
+    baseline = f"the baseline from PHP {short(verdict.baseline_php)}"
+    more = f" {count(accepted, 'difference')} accepted." if accepted else ""
+    if not verdict.passed:
+        return (
+            f"Replay failed on PHP {short(verdict.php)}: {len(verdict.differences)} of {total} "
+            f"answers differ from {baseline}.{more}"
+        )
+    if accepted:
+        return f"Replay passed: {total - accepted} of {total} answers match {baseline}.{more}"
+    matching = "the 1 answer matches" if total == 1 else f"all {total} answers match"
+    return f"Replay passed: {matching} {baseline}."
+
+
+def basis(verdict: Verdict) -> str:
+    changed = len(verdict.changed_files)
+    since = f"{count(changed, 'file')} changed since" + (
+        f" ({some(verdict.changed_files, 3)})" if changed else ""
+    )
+    return f"Compared PHP {verdict.php} with PHP {verdict.baseline_php} on {verdict.compared_with}; {since}."
+
+
+def reach(verdict: Verdict) -> str:
+    loaded = verdict.own_files - len(verdict.unreached)
+    text = f"Reach: the requests loaded {loaded:,} of the app's {count(verdict.own_files, 'PHP file')}."
+    if broken := [error.file for error in verdict.uncompilable]:
+        text += f" {len(broken):,} of the others cannot compile on PHP {short(verdict.php)}: {some(broken, 3)}."
+    return text
+
+
+def cautions(verdict: Verdict) -> Iterator[str]:
+    if short(verdict.php) == short(verdict.baseline_php):
+        yield f"Both sides ran the same PHP version, {short(verdict.php)}: this checks the code, not an upgrade."
+    for cause, same in groupby(verdict.hidden_fatals[:3], key=lambda pair: pair[1]):
+        yield f"A new fatal error hides behind an unchanged answer ({next(same)[0]}): {cause.error}"
+    if len(verdict.hidden_fatals) > 3:
+        yield f"{count(len(verdict.hidden_fatals), 'unchanged answer')} in all hide a new fatal error."
+    if verdict.stale:
+        names = some((f"{each.sequence} / {each.request}" for each in verdict.stale), 3)
+        yield f"Accepted differences that no longer apply ({len(verdict.stale)}): {names}."
+    unanswered = (call for _, call, outcome in verdict.calls if outcome in ("missed", "failed"))
+    if calls := list(dict.fromkeys(call.partition("?")[0] for call in unanswered)):
+        yield f"Outbound calls that no recording answers ({len(calls)}): {some(calls, 3)}."
+    if not verdict.passed and (verdict.extensions_gone or verdict.extensions_new):
+        changes = (("lacks", verdict.extensions_gone), ("adds", verdict.extensions_new))
+        listed = "; ".join(f"{verb} {some(names, 6)}" for verb, names in changes if names)
+        yield f"The extensions differ too: this PHP {listed}."
+
+
+def requests(group: Group) -> str:
+    return f"{count(len(group.numbers), 'answer')}: {some(map(str, group.numbers), 6)}"
+
+
+def remarks(difference: Difference) -> Iterator[str]:
+    if difference.follows:
+        yield f"Knock-on: request {difference.follows} missed a capture."
+    if difference.noise:
+        yield _NOISE[difference.noise]
+
+
+def cause(found: Cause) -> Iterator[str]:
+    yield str(found.error)
+    if found.source:
+        yield f"  {found.error.line} | {found.source}"
+
+
+def unified(difference: Difference) -> Iterator[tuple[str, Line]]:
+    """The diff's lines, each with its sign."""
+    for changed, run in groupby(difference.rows, key=lambda row: row.changed):
+        rows = list(run)
+        if changed:
+            yield from (("-", row.old) for row in rows if row.old is not None)
+            yield from (("+", row.new) for row in rows if row.new is not None)
+        else:
+            yield from ((" ", row.old or ["..."]) for row in rows)
+
+
+def plain(difference: Difference) -> str:
+    lines = [f"{sign} {''.join(line)}" for sign, line in unified(difference)]
+    lines += [line for found in difference.errors for line in cause(found)]
+    return "\n".join([*lines, *remarks(difference)])

@@ -1,0 +1,109 @@
+"""The verdict as it is printed."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from itertools import groupby, islice
+
+from pipeline import console
+from pipeline.compare.verdict import Difference, Verdict, short
+from pipeline.console import Styled, count, render
+from pipeline.report import sentences
+from pipeline.report.files import Files
+
+_MOST_GROUPS = 6
+_MOST_RULES = 3
+_COLOURS = {"-": "red", "+": "green", " ": "dim"}
+
+
+def show(verdict: Verdict, baseline: Files, hop: Files) -> None:
+    console.write(
+        "".join(_lines(verdict, baseline, hop))
+    )  # in one piece: hops may run side by side
+
+
+def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
+    yield render(
+        Styled(sentences.headline(verdict), f"bold {'green' if verdict.passed else 'red'}")
+    )
+    if not verdict.passed:
+        first = verdict.differences[0]
+        yield render("First difference: ", Styled(first.title, "bold"), " (- baseline, + now)")
+        yield from _difference(first, "  ", 8, 3)
+        yield from _groups(verdict)
+        yield from _suggestions(verdict)
+    yield from (render(Styled(caution, "yellow")) for caution in sentences.cautions(verdict))
+    facts = [sentences.basis(verdict), sentences.reach(verdict)]
+    if errors := [each for each in verdict.logged if each.cause.error.level != "log"]:
+        facts.append(
+            f"PHP logged {count(sum(each.times for each in errors), 'error')} ({len(errors):,} distinct, "
+            f"{sum(each.new for each in errors):,} new): {hop['php-errors.txt']}"
+        )
+    if not verdict.passed:
+        facts.append(
+            f"Every difference: {shlex.join(['diff', str(baseline['txt']), str(hop['txt'])])}"
+        )
+    facts.append(f"Report: {hop['html']}")
+    yield from (render(Styled(fact, "dim")) for fact in facts)
+
+
+def _difference(
+    difference: Difference, indent: str, most_lines: int, most_errors: int
+) -> Iterator[str]:
+    lines = []
+    for sign, run in groupby(sentences.unified(difference), key=lambda pair: pair[0]):
+        same = list(run)
+        lines += same if sign == " " else same[: max(1, most_lines // 3)]
+    if most_lines < 5:
+        lines = [pair for pair in lines if pair[0] != " "]
+    for sign, line in lines[:most_lines]:
+        colour = _COLOURS[sign]
+        pieces = (
+            Styled(text, f"{colour} mark" if at % 2 else colour) for at, text in enumerate(line)
+        )
+        yield render(indent, Styled(f"{sign} ", colour), *pieces)
+        # Without colour, a long line needs its changed part pointed out.
+        if sign == "+" and len(line) > 1 and len("".join(line)) > 80 and not console.has_colour():
+            yield render(indent, "  ", " " * len(line[0]), "^" * max(1, len(line[1])))
+    for found in difference.errors[:most_errors] if difference.cause or most_errors > 1 else ():
+        said, *source = sentences.cause(found)
+        yield render(indent, "New on this PHP: ", Styled(said, "yellow"))
+        yield from (render(indent, line) for line in source)
+        if found.error.level == "fatal":
+            break
+    yield from (
+        render(indent, Styled(remark, "yellow")) for remark in sentences.remarks(difference)
+    )
+
+
+def _groups(verdict: Verdict) -> Iterator[str]:
+    by_number = {each.number: each for each in verdict.differences}
+    if len(by_number) == 1 and not verdict.groups[0].why:
+        return
+    yield render(f"{count(len(verdict.groups), 'group')} of differences:")
+    for position, group in enumerate(verdict.groups[:_MOST_GROUPS], 1):
+        yield render(
+            f"  {position}. ", Styled(group.title, "bold"), f" ({sentences.requests(group)})"
+        )
+        if group.why:
+            yield render(f"     {group.why}")
+        example = by_number[group.numbers[0]]
+        if example is not verdict.differences[0] and not group.knock_on:
+            yield render(f"     {example.title}")
+            yield from _difference(example, "     ", 2, 1)
+    if len(verdict.groups) > _MOST_GROUPS:
+        yield render(f"  ... and {len(verdict.groups) - _MOST_GROUPS:,} more, in the report.")
+    if any(
+        each.answered and each.status[0] == each.status[1] and not each.noise
+        for each in by_number.values()
+    ):
+        command = f'hopgate replay:accept --php {short(verdict.php)} --groups N --reason "..."'
+        yield render(Styled(f"To accept a group that you have reviewed: {command}", "dim"))
+
+
+def _suggestions(verdict: Verdict) -> Iterator[str]:
+    if not verdict.suggestions:
+        return
+    yield render("To hide the noise, run `hopgate replay:learn`, or add to `normalize`:")
+    for rule in islice(verdict.suggestions, _MOST_RULES):
+        yield render(f"  {json.dumps(rule.as_written())}")

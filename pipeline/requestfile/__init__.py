@@ -1,0 +1,1 @@
+"""JSON or jsonnet -> a checked model -> a fingerprint."""

@@ -1,0 +1,84 @@
+"""What is wrong with a request file beyond its shape.
+
+These work on the raw data, so that they are listed together with the model's own problems.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pipeline.requestfile.model import BODIES, NAME
+
+PLACEHOLDER = re.compile(r"\{\{(!?)(" + NAME + r")\}\}")
+_FILLED = ("path", "query", "headers", "cookies", "files", *BODIES)
+
+
+def problems(data: Any) -> Iterator[str]:
+    if not isinstance(data, dict):
+        return
+    yield from _todo(data, "the file")
+    yield from _todo(data.get("serve"), "serve")
+    services = [item.get("name") for item in _objects(_object(data.get("serve")).get("services"))]
+    for name in {name for name in services if isinstance(name, str) and services.count(name) > 1}:
+        yield f'two services are named "{name}". Rename one.'
+    sequences = [
+        {**item, "name": item.get("name") or f"sequence {position}"}
+        for position, item in enumerate(_objects(data.get("sequences")), 1)
+    ]
+    if data.get("requests"):
+        sequences.insert(0, {"name": "requests", "requests": data["requests"]})
+    yield from _sequence_problems(sequences, _object(data.get("defaults")).get("headers"))
+
+
+def _sequence_problems(sequences: list[dict[str, Any]], defaults: Any) -> Iterator[str]:
+    captures: dict[str, set[str]] = {}
+    number = 0
+    for sequence in sequences:
+        if sequence.get("skip"):
+            continue
+        name, after = str(sequence["name"]), sequence.get("after")
+        if name in captures:
+            yield f'two sequences are named "{name}". Rename one.'
+        if sequence.get("requests") == []:
+            yield f'sequence "{name}" is empty. Give it a request, or remove it.'
+        if after is not None and str(after) not in captures:
+            yield f'sequence "{name}" comes after "{after}", which is no earlier sequence. Name one.'
+        yield from _todo(sequence, f'sequence "{name}"')
+        known = captures[name] = set(captures.get(str(after), ()))
+        for request in _objects(sequence.get("requests")):
+            if request.get("skip"):
+                continue
+            number += 1
+            label = f'request {number} "{request.get("name") or request.get("path")}"'
+            yield from _todo(request, label)
+            bodies = [key for key in BODIES if request.get(key) is not None]
+            if len(bodies) > 1 or (request.get("files") and bodies not in ([], ["form"])):
+                given = [*bodies, *(["files"] if request.get("files") else [])]
+                yield f"{label} has {' and '.join(given)}. A request has one body: keep one."
+            for used in sorted(_used([defaults, *map(request.get, _FILLED)]) - known):
+                yield (
+                    f'{label} uses {{{{{used}}}}}, which no earlier request in "{name}" captures. '
+                    f"Add a capture named {used}, or write {{{{!{used}}}}} to send it as it is."
+                )
+            known.update(_object(request.get("capture")))
+
+
+def _todo(part: Any, where: str) -> Iterator[str]:
+    if "todo" in _object(part):
+        yield f"{where} still has a todo: {part['todo']} (Do it, then delete the todo.)"
+
+
+def _used(value: Any) -> set[str]:
+    if isinstance(value, str):
+        return {name for literal, name in PLACEHOLDER.findall(value) if not literal}
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    return set().union(*map(_used, filter(None, value))) if isinstance(value, list) else set()
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,0 +1,203 @@
+"""Reads a request file and all that belongs to it."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pipeline import assets, content, pattern, userfile
+from pipeline.errors import HopgateError
+from pipeline.requestfile import checks, jsonnet, model, plan
+from pipeline.requestfile.plan import Accepted, Plan, Rule, Rules
+from pipeline.workspace.sealed import digest
+
+if TYPE_CHECKING:
+    from pipeline.proxy.har import Entry
+    from pipeline.proxy.mocks import Mock
+
+T = TypeVar("T")
+
+
+@dataclass
+class Script:
+    """A checked request file. The files that it names are read once, when first needed."""
+
+    path: Path
+    file: model.RequestFile
+    marks: dict[bytes, str]
+
+    def _watched(self, path: Path) -> Path:
+        self.marks.setdefault(os.fsencode(path), plan.mark(path))
+        return path
+
+    @cached_property
+    def sequences(self) -> list[model.Sequence]:
+        return self.file.running()
+
+    @cached_property
+    def requests(self) -> list[model.Request]:
+        return [request for sequence in self.sequences for request in sequence.requests]
+
+    @cached_property
+    def uploads(self) -> dict[str, bytes]:
+        found = {}
+        for name in {up.path for each in self.requests for up in each.files.values() if up.path}:
+            path = self._watched(self.path.parent / name)
+            if not path.is_file() or path.stat().st_size > content.BODY_LIMIT:
+                raise HopgateError(
+                    f'{self.path}: the upload "{name}" is not a file of at most '
+                    f"{content.BODY_LIMIT >> 20} MB beside the request file. Correct its path."
+                )
+            found[name] = path.read_bytes()
+        return found
+
+    @cached_property
+    def recorded_calls(self) -> "list[Entry]":
+        entries: list[Entry] = []
+        for name in self.file.serve.outbound.har:
+            from pipeline.proxy import har
+
+            path = self._watched(self.path.parent / name)
+            if not path.exists():
+                raise HopgateError(
+                    f"{self.path}: serve.outbound.har names {path}, which does not exist. "
+                    "Record it with `hopgate replay:outbound --hosts HOST`."
+                )
+            entries += har.read(path, self._watched).entries
+        return entries
+
+    @cached_property
+    def mocks(self) -> "list[Mock]":
+        if not (name := self.file.serve.outbound.mocks):
+            return []
+        from pipeline.proxy import mocks
+
+        return mocks.read(self._watched(self.path.parent / name))
+
+    def _optional(self, kind: type[T], path: Path) -> T:
+        data = userfile.read_toml(path) if self._watched(path).exists() else {}
+        return userfile.checked(kind, data, path)
+
+    def rules(self, app: Path) -> Rules:
+        normalizers = list(self.file.normalize)
+        if self._watched(app / plan.LEARNED).exists():
+            normalizers += self._optional(model.LearnedFile, app / plan.LEARNED).normalize
+        compare = self.file.compare
+        return Rules(
+            (*_ignored_fields(self.file.serve.outbound.ignore), *expand(normalizers)),
+            compare.whitespace != "exact",
+            compare.json_ != "exact",
+            tuple(name.lower() for name in compare.headers),
+            tuple(compare.ignore_cookies),
+            "all" if compare.errors is True else compare.errors or None,
+        )
+
+    def require_requests(self) -> None:
+        if not self.requests:
+            raise HopgateError(
+                f"{self.path} has no request to send. Add one, or draft some with "
+                "`hopgate replay:init --crawl`."
+            )
+
+    def summary(self, app: Path) -> Plan:
+        accepted = []
+        if self._watched(app / plan.ACCEPTED).exists():
+            accepted = self._optional(model.AcceptedFile, app / plan.ACCEPTED).accepted
+        serve = self.file.serve
+        return Plan(
+            fingerprint=self.fingerprint,
+            serving=self._serving,
+            count=len(self.requests),
+            has_setup=bool(serve.setup),
+            fixtures=serve.fixtures,
+            service_images=[service.image for service in serve.services],
+            clock=serve.clock,
+            rules=self.rules(app),
+            accepted=[Accepted(**each.model_dump(exclude={"change"})) for each in accepted],
+            marks=self.marks,
+        )
+
+    # Saved recordings hold the fingerprint, so it leaves out every default: a key that a later
+    # release adds must not change it.
+    @cached_property
+    def _serving(self) -> str:
+        serve = _stated(self.file.serve)
+        for key in ("env", "ini"):
+            serve[key] = sorted(serve.get(key, {}).items())
+        calls = [entry.digest() for entry in self.recorded_calls]
+        return digest(json.dumps(serve), calls, [_stated(mock) for mock in self.mocks])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        sequences = [
+            [each.name, each.after, [[_stated(r), r.has_json] for r in each.requests]]
+            for each in self.sequences
+        ]
+        rest = _stated(self.file, {"defaults", "effects", "allow_weak_baseline"})
+        return digest(self._serving, json.dumps([sequences, rest]), sorted(self.uploads.items()))
+
+
+def _stated(part: Any, keys: set[str] | None = None) -> dict[str, Any]:
+    stated: dict[str, Any] = part.model_dump(exclude_defaults=True, by_alias=True, include=keys)
+    return stated
+
+
+def expand(normalizers: list[model.Normalizer]) -> list[Rule]:
+    rules = []
+    for each in normalizers:
+        only = tuple(each.requests)
+        if each.pattern is not None:
+            rules.append(
+                Rule(each.name or each.pattern, each.pattern, each.replace, each.in_, only)
+            )
+        else:
+            name = str(each.preset).lower()
+            for part in assets.table("presets")[name]:
+                rules.append(Rule(name, part["pattern"], part["replace"], "preset", only))
+    return rules
+
+
+def _ignored_fields(names: list[str]) -> list[Rule]:
+    """A field too volatile to match a call on is too volatile to compare."""
+    if not names:
+        return []
+    field = "|".join(pattern.literal(name.encode()) for name in names)
+    return [
+        Rule("serve.outbound.ignore", shape.replace("FIELD", field), "<IGNORED>", "calls")
+        for shape in (
+            r"(?:^|[?&])(?:FIELD)=\K[^&\s]*",
+            r'"(?:FIELD)"\s*:\s*\K(?:"(?:[^"\\]|\\.)*+"|[^\s,\[\]{}]+)',
+            r"<(?:\w+:)?(?:FIELD)(?:\s[^<>]*)?>\K[^<]*",
+            r'name="(?:FIELD)"\r\n(?:.+\r\n)*?\r\n\K[^\r]*',
+        )
+    ]
+
+
+def read(path: Path) -> tuple[Any, dict[bytes, str]]:
+    """The raw data of a request file and its additions, and the marks of the files read."""
+    marks: dict[bytes, str] = {}
+
+    def one(file: Path) -> Any:
+        marks[os.fsencode(file)] = plan.mark(file)
+        if not file.suffix.lower().endswith("sonnet"):
+            return userfile.read_json(file)
+        value, imports = jsonnet.evaluate(file)
+        marks.update({os.fsencode(each): plan.mark(each) for each in imports})
+        return value
+
+    data = one(path)
+    for addition in plan.additions(path):
+        more = one(addition)
+        sequences = userfile.checked(model.RequestFile, more, addition).sequences
+        if not sequences or any(not key.startswith("$") for key in more.keys() - {"sequences"}):
+            raise HopgateError(f'{addition} may hold "sequences" only. Move the rest to {path}.')
+        if isinstance(data, dict) and isinstance(data.setdefault("sequences", []), list):
+            data["sequences"] += more["sequences"]
+    return data, marks
+
+
+def check(path: Path, data: Any, marks: dict[bytes, str]) -> Script:
+    file = userfile.checked(model.RequestFile, data, path, list(checks.problems(data)))
+    return Script(path, file, marks)

@@ -1,0 +1,99 @@
+"""What the steps need to know of the request file, as plain data that loads without pydantic."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from pipeline.errors import HopgateError
+from pipeline.workspace import state, tree
+
+NAMES = ("replay.jsonnet", "booster-replay.json")
+LEARNED = "hopgate.normalizers.toml"
+ACCEPTED = "hopgate.accepted.toml"
+_WORTH_HASHING = 8 << 20
+
+
+class Rule(msgspec.Struct, frozen=True):
+    """One pattern of a normalizer. `scope` is body, headers, all or preset."""
+
+    name: str
+    pattern: str
+    replace: str = "<VOLATILE>"
+    scope: str = "body"
+    requests: tuple[str, ...] = ()
+
+    def as_written(self) -> dict[str, str | list[str]]:
+        """As it stands in a request file."""
+        written: dict[str, str | list[str]] = {"name": self.name, "pattern": self.pattern}
+        written |= {"replace": self.replace, "in": self.scope, "requests": list(self.requests)}
+        defaults: list[object] = ["<VOLATILE>", "body", []]
+        return {
+            key: value for key, value in written.items() if key == "name" or value not in defaults
+        }
+
+
+class Rules(msgspec.Struct, frozen=True):
+    """All that decides whether two raw answers are the same."""
+
+    normalizers: tuple[Rule, ...] = ()
+    fold_whitespace: bool = True
+    json_by_value: bool = True
+    headers: tuple[str, ...] = ()
+    ignore_cookies: tuple[str, ...] = ()
+    errors: str | None = None
+
+
+class Accepted(msgspec.Struct, frozen=True):
+    sequence: str
+    request: str
+    php: str
+    reason: str
+    baseline: str
+    answer: str
+    edits: str
+
+
+class Plan(msgspec.Struct, frozen=True):
+    fingerprint: str
+    serving: str  # the part of the fingerprint that setup can see
+    count: int
+    has_setup: bool
+    fixtures: list[str]
+    service_images: list[str]
+    clock: bool | int
+    rules: Rules
+    accepted: list[Accepted]
+    marks: dict[bytes, str]  # each file that was read or looked for, as it was then
+
+    def is_current(self) -> bool:
+        return all(mark(Path(os.fsdecode(path))) == was for path, was in self.marks.items())
+
+
+def mark(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    stamp = state.stamp(path)
+    return f"{stamp} {tree.hash_file(path).hex() if stamp[1] < _WORTH_HASHING else ''}"
+
+
+def find(app: Path, named: str | None) -> Path | None:
+    if named:
+        return Path(os.path.normpath(app / named))
+    found = [app / name for name in NAMES if (app / name).exists()]
+    if len(found) > 1:
+        raise HopgateError(
+            f"{app} has both {' and '.join(NAMES)}. Remove one, or choose with file=NAME."
+        )
+    return found[0] if found else None
+
+
+def additions(path: Path) -> list[Path]:
+    """The files of drafted sequences that run after the request file's own."""
+    prefixes = (f"{path.stem}.crawl", f"{path.stem}.har")
+    names = os.listdir(path.parent) if path.parent.is_dir() else []
+    return [
+        path.with_name(name)
+        for name in sorted(names)
+        if name.startswith(prefixes) and name.endswith(".jsonnet")
+    ]

@@ -1,0 +1,1 @@
+"""Places where PHP runs, cut off from the world."""

@@ -1,0 +1,93 @@
+"""PHP, bubblewrap and libfaketime from conda-forge, fetched once for every app."""
+
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from pipeline import console, lifeline, userfile
+from pipeline.errors import Unavailable
+from pipeline.workspace import state
+
+_LIST_LIFETIME = 24 * 3600
+_RETRY_AFTER = 3600
+# The relay sets the clock through this release's shared memory.
+_FAKETIME = "libfaketime ==0.9.8"
+_PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64"}
+_PLATFORMS |= {"aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
+
+
+class Forge:
+    """With `passive`, it uses what is on this machine and fetches nothing."""
+
+    def __init__(self, passive: bool = False) -> None:
+        self._passive = passive
+        self.folder = state.shared_cache() / "conda"
+
+    def has_php(self, version: str) -> bool:
+        return self._marker(f"php-{version}").exists() or version in self.php_versions()
+
+    def php_versions(self) -> list[str]:
+        listing = self.folder / "php-versions"
+        if _age(listing) > _LIST_LIFETIME or not listing.read_text().endswith("\n"):
+            userfile.replace(listing, self._ask("Asking conda-forge for its PHPs", "versions"))
+        return sorted(listing.read_text().split())
+
+    def php(self, version: str) -> Path:
+        return self._package(f"php-{version}", f"php {version}.*", f"PHP {version}") / "bin/php"
+
+    def bubblewrap(self) -> Path:
+        return self._package("bubblewrap", "bubblewrap", "bubblewrap") / "bin/bwrap"
+
+    def clock_library(self, architecture: str = platform.machine()) -> str | None:
+        """None where it cannot be had. A failure is not tried again for an hour."""
+        name = f"libfaketime-{_PLATFORMS.get(architecture)}"
+        failed = self.folder / f"{name}.failed"
+        if architecture not in _PLATFORMS or _age(failed) < _RETRY_AFTER:
+            return None
+        try:
+            prefix = self._package(name, _FAKETIME, "libfaketime", _PLATFORMS[architecture])
+        except Unavailable:
+            if not self._passive:
+                failed.touch()
+            return None
+        return str(prefix / "lib/faketime/libfaketime.so.1")
+
+    def _marker(self, name: str) -> Path:
+        return self.folder / f"{name}.installed"
+
+    def _package(self, name: str, spec: str, title: str, target: str = "") -> Path:
+        prefix = self.folder / name
+        if not self._marker(name).exists():
+            with state.locked(self.folder / f"{name}.lock"):
+                if not self._marker(name).exists():
+                    state.remove(prefix)
+                    self._ask(f"Fetching {title}, once", "install", spec, target, str(prefix))
+                    self._marker(name).touch()
+        return prefix
+
+    def _ask(self, doing: str, *arguments: str) -> bytes:
+        if self._passive:
+            raise Unavailable("it has not been fetched yet")
+        command = [
+            sys.executable,
+            "-P",
+            str(Path(__file__).with_name("conda_child.py")),
+            *arguments,
+        ]
+        with (
+            console.progress(doing),
+            lifeline.child(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process,
+        ):
+            output, errors = process.communicate()
+        if process.returncode:
+            raise Unavailable(
+                f"{doing} failed. Check the network and the disk, or name a PHP binary under [php] "
+                f"in hopgate.toml.{console.quoted(output + errors)}"
+            )
+        return output
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime if path.exists() else float("inf")

@@ -1,0 +1,190 @@
+"""PHP in a container. Files go in as an archive, so the engine may be on another machine."""
+
+import os
+import shlex
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pipeline import assets
+from pipeline.errors import Unavailable
+from pipeline.runtime import engine, protocol, recipe
+from pipeline.runtime.conda import Forge
+from pipeline.runtime.protocol import HOST_NAME, KIT, RELAY, Layout, Php
+from pipeline.runtime.relay import Relay
+from pipeline.runtime.services import Services
+from pipeline.settings import Settings
+from pipeline.workspace import sealed, state, tree
+from pipeline.workspace.store import Store
+
+_FRAME = struct.Struct(">BxxxI")
+_STDOUT = 1
+_CERTIFICATES = "/etc/ssl/certs"
+# The relay answers for every name, and the app trusts the certificates that it shows.
+_CUT_OFF = (
+    f"cat {KIT}/etc/resolv.conf >/etc/resolv.conf && "
+    f"{{ cat {KIT}/etc/hosts; printf %s HOSTS; }} >/etc/hosts && mkdir -p {_CERTIFICATES} && "
+    f"cp {KIT}{_CERTIFICATES}/* {_CERTIFICATES}/"
+)
+
+
+@dataclass
+class _Sandbox:
+    relay: Relay
+    api: Any
+    container: str
+    services: Services
+    mounts: Sequence[str]
+    borrowed: Sequence[str] = ()
+
+    def await_services(self) -> None:
+        self.services.wait(self.relay)
+
+    def check_services(self) -> None:
+        self.services.check()
+
+    def wrote_elsewhere(self) -> bool:
+        ours = [f"{path}/" for path in (*self.mounts, _CERTIFICATES)]
+        changed = [f"{change['Path']}/" for change in self.api.diff(self.container) or ()]
+        return any(
+            not any(path.startswith(own) or own.startswith(path) for own in ours)
+            for path in changed
+        )
+
+
+class Docker:
+    kind = "docker"
+    root = ""
+
+    def __init__(
+        self,
+        settings: Settings,
+        extensions: Sequence[str],
+        folder: Path,
+        store: Store,
+        passive: bool = False,
+    ) -> None:
+        self._settings, self._extensions, self._store = settings, extensions, store
+        self._passive = passive
+        self._api = engine.connect()
+        self._owner = engine.owner(folder)
+        if not passive:  # this run holds the app's lock, so these are a killed run's
+            with engine.translated():
+                engine.sweep(self._api, self._owner)
+
+    def identify(self, service_image: str) -> str:
+        return str(engine.image(self._api, service_image, self._passive)["Id"])
+
+    def php(self, version: str) -> Php:
+        images = self._settings.image
+        name = images.get(version, images.get("*", "")).replace("{php}", version)
+        with engine.translated():
+            name = name or recipe.built(
+                self._api, self._store, self._settings, self._extensions, version, self._passive
+            )
+        details = engine.image(self._api, name, self._passive)
+        library = Forge(self._passive).clock_library(details["Architecture"])
+        memo = state.shared_cache() / "probes" / sealed.digest(details["Id"], library)
+        php = sealed.load(memo, Php, state.own_build())
+        if php is None:
+            if self._passive:
+                raise Unavailable(f"the image {name} has not been run yet")
+            php = protocol.described(self._probe(details["Id"], library), details["Id"], library)
+            sealed.save(memo, php, state.own_build())
+        return protocol.require_version(php, version, f"The image {name}")
+
+    def _probe(self, image: str, library: str | None) -> bytes:
+        sources = [assets.PHP / "probe.php", *([Path(library)] if library else [])]
+        files = {os.fsencode(path.name): self._store.put([path.read_bytes()]) for path in sources}
+        layout = Layout(tree.under(os.fsencode(KIT[1:]), files), [KIT])
+        with engine.labelled(self._api, self._owner) as labels:
+            arguments = [f"{KIT}/{path.name}" for path in sources]
+            with self._started(image, arguments, layout, labels, "none") as (_, stream):
+                return b"".join(iter(stream.receive, b"")) + stream.errors
+
+    @contextmanager
+    def open(self, php: Php, layout: Layout) -> Iterator[_Sandbox]:
+        with engine.labelled(self._api, self._owner) as labels:
+            services = Services(self._api, labels, layout.services)
+            network = "default" if layout.online else services.network
+            with self._started(php.source, RELAY, layout, labels, network) as (container, stream):
+                relay = Relay(stream.link, stream.receive, lambda: stream.errors)
+                if not layout.online:
+                    relay.ask("hello")
+                    script = _CUT_OFF.replace("HOSTS", shlex.quote(services.hosts()))
+                    if (done := relay.run(script, "/", 60)).code != 0:
+                        raise Unavailable(f"Preparing the container {done.failure()}")
+                yield _Sandbox(relay, self._api, container, services, layout.mounts)
+
+    @contextmanager
+    def _started(
+        self,
+        image: str,
+        arguments: Sequence[str],
+        layout: Layout,
+        labels: dict[str, str],
+        network: str,
+    ) -> Iterator[tuple[str, "_Stream"]]:
+        api = self._api
+        # Anonymous volumes hide what the image has there, and go when the container does.
+        mounts = [
+            {"Type": "volume", "Target": path, "VolumeOptions": {"NoCopy": True}}
+            for path in layout.mounts
+        ]
+        container = api.create_container(
+            image,
+            list(arguments),
+            entrypoint=["php"],
+            hostname=HOST_NAME,
+            user="0:0",
+            working_dir="/",
+            stdin_open=True,
+            labels=labels,
+            healthcheck={"test": ["NONE"]},
+            use_config_proxy=False,
+            host_config=api.create_host_config(
+                network_mode=network,
+                mounts=mounts,
+                cap_drop=["NET_RAW"],
+                security_opt=["no-new-privileges"],
+                log_config={"type": "none"},
+            ),
+        )["Id"]
+        api.put_archive(container, "/", engine.archive(layout.tree, self._store))
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        with closing(_Stream(api.attach_socket(container, streams))) as stream:
+            api.start(container)
+            yield container, stream
+
+
+class _Stream:
+    """A container's output. The library's own reader has no timeout and hides a cut frame."""
+
+    def __init__(self, attached: Any) -> None:
+        self._attached = attached
+        self.link = getattr(attached, "_sock", attached)
+        self.errors = b""
+
+    def receive(self) -> bytes:
+        while head := self._exactly(_FRAME.size):
+            origin, length = _FRAME.unpack(head)
+            payload = self._exactly(length)
+            if origin == _STDOUT and payload:
+                return payload
+            self.errors = (self.errors + payload)[-4096:]
+        return b""
+
+    def _exactly(self, size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            if not (piece := self.link.recv(size - len(data))):
+                return b""
+            data += piece
+        return data
+
+    def close(self) -> None:
+        self._attached.close()
+        self.link.close()

@@ -1,0 +1,125 @@
+"""The Docker engine: reaching it, and making things on it that are sure to be removed.
+
+Run as a program with a label, it removes what carries that label.
+"""
+
+import os
+import stat
+import sys
+import tarfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import docker
+import docker.errors
+import docker.utils
+import requests
+
+from pipeline import console, lifeline, userfile
+from pipeline.errors import HopgateError, Unavailable
+from pipeline.workspace.store import Store
+from pipeline.workspace.tree import Tree
+
+_FAILURES = (docker.errors.DockerException, requests.RequestException)
+_OWNER, _RUN = "hopgate.owner", "hopgate.run"
+_SECONDS = 600
+
+
+def connect() -> Any:
+    """The low-level client, for the engine that the `docker` command would use."""
+    try:
+        options = docker.utils.kwargs_from_env()
+        if "base_url" not in options and (context := docker.ContextAPI.get_current_context()):
+            options = {"base_url": context.Host, "tls": context.TLSConfig or False}
+        return docker.APIClient(version="auto", timeout=_SECONDS, **options)
+    except _FAILURES as error:
+        raise Unavailable(f"no Docker engine answers ({error}). Start one") from None
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except _FAILURES as error:
+        why = getattr(error, "explanation", None) or error
+        raise HopgateError(
+            f"Docker failed: {why}. Check the engine, then run this again."
+        ) from None
+
+
+def owner(folder: Path) -> str:
+    """Tells one app's things on the engine from those of other apps, users and machines."""
+    path = folder / "owner"
+    if not path.exists() or not path.stat().st_size:
+        userfile.replace(path, os.urandom(12).hex())
+    return f"{_OWNER}={path.read_bytes().hex()[:48]}"
+
+
+def sweep(api: Any, label: str) -> None:
+    for container in api.containers(all=True, quiet=True, filters={"label": label}):
+        with suppress(docker.errors.APIError):  # another sweep got there first
+            api.remove_container(container["Id"], v=True, force=True)
+    for network in api.networks(filters={"label": label}):
+        with suppress(docker.errors.APIError):
+            api.remove_network(network["Id"])
+
+
+@contextmanager
+def labelled(api: Any, owner_label: str) -> Iterator[dict[str, str]]:
+    """Labels for containers and networks. What has them is removed when the block ends."""
+    run_label = f"{_RUN}={os.urandom(12).hex()}"
+    with translated(), lifeline.if_abandoned(sys.executable, "-P", "-m", __name__, run_label):
+        try:
+            yield dict(label.split("=") for label in (owner_label, run_label))
+        finally:
+            sweep(api, run_label)
+
+
+def image(api: Any, name: str, passive: bool) -> dict[str, Any]:
+    """An image's details. One that the engine lacks is pulled."""
+    try:
+        with suppress(docker.errors.ImageNotFound):
+            return dict(api.inspect_image(name))
+        if passive:
+            raise Unavailable(f"the image {name} has not been pulled yet")
+        with console.progress(f"Pulling {name}"):
+            for event in api.pull(name, stream=True, decode=True):
+                if "error" in event:
+                    raise docker.errors.DockerException(event["error"])
+        return dict(api.inspect_image(name))
+    except _FAILURES as error:
+        why = getattr(error, "explanation", None) or error
+        raise Unavailable(f"the image {name} cannot be had ({why}). Check its name") from None
+
+
+def archive(tree: Tree, store: Store) -> Iterator[bytes]:
+    """The tree as a tar stream."""
+    pending = bytearray()
+    for path, entry in sorted(tree.items()):
+        member = tarfile.TarInfo(os.fsdecode(path))
+        member.mode, member.mtime = stat.S_IMODE(entry.mode), entry.mtime
+        if stat.S_ISREG(entry.mode):
+            member.size = entry.size
+        elif stat.S_ISDIR(entry.mode):
+            member.type = tarfile.DIRTYPE
+            member.mode = 0o1777 if path == b"tmp" else member.mode
+        else:
+            member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(entry.content)
+        pending += member.tobuf(tarfile.GNU_FORMAT)
+        for chunk in store.chunks(path, entry) if member.isreg() else ():
+            pending += chunk
+            if len(pending) > 1 << 18:
+                yield bytes(pending)
+                pending.clear()
+        pending += bytes(-member.size % tarfile.BLOCKSIZE)
+    yield bytes(pending) + bytes(2 * tarfile.BLOCKSIZE)
+
+
+if __name__ == "__main__":
+    # The engine may still be creating or removing something for the run that was cut off.
+    for _ in range(3):
+        sweep(connect(), sys.argv[1])
+        time.sleep(0.2)

@@ -1,0 +1,103 @@
+"""The host's end of php/relay.php."""
+
+import os
+import socket
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from pipeline.console import quoted
+from pipeline.errors import HopgateError
+
+Field = bytes | str | int | float
+_HEAD = struct.Struct(">cII")
+_LENGTH = struct.Struct(">I")
+_PATIENCE = 120  # seconds beyond a command's own limit before the relay counts as stuck
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int | None  # None when it ran out of time
+    output: bytes
+
+    def failure(self) -> str:
+        how = "ran out of time" if self.code is None else f"exited with code {self.code}"
+        return f"{how}:{quoted(self.output)}"
+
+
+class Relay:
+    def __init__(
+        self, link: socket.socket, receive: Callable[[], bytes], last_words: Callable[[], bytes]
+    ) -> None:
+        self._link = link
+        self._receive = receive
+        self._last_words = last_words
+        self._buffer = bytearray()
+        self._sending = threading.Lock()
+        # Gets the frames of the app's outbound connections: O opens, D is data, C closes.
+        self.on_outbound: Callable[[bytes, int, bytes], None] = lambda *_: None
+
+    def send(self, kind: bytes, channel: int, payload: bytes = b"") -> None:
+        with self._sending:
+            self._link.sendall(_HEAD.pack(kind, channel, len(payload)) + payload)
+
+    def ask(
+        self, *command: Field, seconds: float = 0, data: Callable[[bytes], object] = len
+    ) -> list[bytes]:
+        """Runs one of the relay's commands. `data` gets what it streams before its reply."""
+        fields = [each if isinstance(each, bytes) else os.fsencode(str(each)) for each in command]
+        self._link.settimeout(seconds + _PATIENCE)
+        try:
+            self.send(b"Q", 0, b"".join(_LENGTH.pack(len(each)) + each for each in fields))
+        except OSError:
+            raise self._lost() from None
+        while True:
+            kind, channel, length = _HEAD.unpack(self._take(_HEAD.size))
+            if kind not in b"RODC":
+                raise self._lost()
+            payload = self._take(length)
+            if kind == b"R":
+                return list(_fields(payload))
+            if channel:
+                self.on_outbound(kind, channel, payload)
+            else:
+                data(payload)
+
+    def start(self, command: str, folder: str, clock: bytes = b"") -> bytes:
+        return self.ask("start", command, folder, clock)[0]
+
+    def finish(self, job: bytes, seconds: float) -> Finished:
+        code, output = self.ask("finish", job, seconds, seconds=seconds)
+        return Finished(int(code) if code else None, output)
+
+    def run(self, command: str, folder: str, seconds: float, clock: bytes = b"") -> Finished:
+        return self.finish(self.start(command, folder, clock), seconds)
+
+    def _take(self, size: int) -> bytes:
+        while len(self._buffer) < size:
+            try:
+                piece = self._receive()
+            except OSError:
+                piece = b""
+            if not piece:
+                raise self._lost()
+            self._buffer += piece
+        taken = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        return taken
+
+    def _lost(self) -> HopgateError:
+        words = self._last_words()
+        return HopgateError(
+            "The sandbox stopped before its work was done, and nothing of that work was kept. "
+            "Run the same command again." + (quoted(words) if words.strip() else "")
+        )
+
+
+def _fields(payload: bytes) -> Iterator[bytes]:
+    at = 0
+    while at < len(payload):
+        (length,) = _LENGTH.unpack_from(payload, at)
+        at += _LENGTH.size + length
+        yield payload[at - length : at]

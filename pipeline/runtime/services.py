@@ -1,0 +1,117 @@
+"""Fixture containers beside the app, fresh for every sandbox."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import docker.errors
+
+from pipeline import console
+from pipeline.errors import HopgateError
+from pipeline.runtime.relay import Relay
+
+if TYPE_CHECKING:
+    from pipeline.requestfile.model import Service
+
+READY_SECONDS = 180
+
+
+class Services:
+    def __init__(self, api: Any, labels: dict[str, str], services: "Sequence[Service]") -> None:
+        self._api = api
+        self._running: list[tuple[Service, str]] = []
+        self.network = "none"
+        if services:
+            self.network = f"hopgate-{os.urandom(6).hex()}"
+            # `internal` alone leaves the host reachable, at its address on the bridge.
+            no_host = {"com.docker.network.bridge.inhibit_ipv4": "true"}
+            api.create_network(self.network, "bridge", no_host, internal=True, labels=labels)
+        for service in services:
+            self._running.append((service, self._start(service, labels)))
+
+    def _start(self, service: "Service", labels: dict[str, str]) -> str:
+        api = self._api
+        names = {self.network: api.create_endpoint_config(aliases=[service.name])}
+        container: str = api.create_container(
+            service.image,
+            service.command,
+            hostname=service.name,
+            environment=service.env,
+            labels=labels,
+            use_config_proxy=False,
+            networking_config=api.create_networking_config(names),
+            # The engine would otherwise pass unknown names on to the host's resolver.
+            host_config=api.create_host_config(
+                network_mode=self.network, dns=["127.0.0.1"], log_config={"type": "json-file"}
+            ),
+        )["Id"]
+        api.start(container)
+        return container
+
+    def hosts(self) -> str:
+        """Lines for /etc/hosts."""
+        return "".join(
+            f"{self._address(self._inspect(service, container))} {service.name}\n"
+            for service, container in self._running
+        )
+
+    def check(self) -> None:
+        for service, container in self._running:
+            self._inspect(service, container)
+
+    def wait(self, relay: Relay) -> None:
+        deadline = time.monotonic() + READY_SECONDS
+        for service, container in self._running:
+            with console.progress(f"Waiting for the service {service.name}"):
+                while not self._is_ready(service, container, relay):
+                    if time.monotonic() > deadline:
+                        raise self._failure(
+                            service, container, f"was not ready in {READY_SECONDS} s"
+                        )
+                    time.sleep(0.05)
+
+    def _is_ready(self, service: "Service", container: str, relay: Relay) -> bool:
+        details = self._inspect(service, container)
+        if service.ready:
+            return self._succeeds(container, service.ready)
+        if health := details["State"].get("Health"):
+            return bool(health["Status"] == "healthy")
+        exposed = details["Config"].get("ExposedPorts") or ()
+        ports = [int(port.removesuffix("/tcp")) for port in exposed if port.endswith("/tcp")]
+        if not ports:
+            raise HopgateError(
+                f'The image of the service "{service.name}" has no health check and exposes no '
+                'port, so hopgate cannot tell when it is ready. Give the service a "ready" command.'
+            )
+        return relay.ask("reaches", f"{self._address(details)}:{min(ports)}") == [b"1"]
+
+    def _succeeds(self, container: str, command: str) -> bool:
+        try:
+            job = self._api.exec_create(container, ["sh", "-c", command])
+            self._api.exec_start(job, detach=True)
+            deadline = time.monotonic() + 10
+            while (state := self._api.exec_inspect(job))["ExitCode"] is None or state["Running"]:
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.02)
+        except docker.errors.APIError:
+            return False  # it has just stopped, which the next look reports
+        return bool(state["ExitCode"] == 0)
+
+    def _address(self, details: dict[str, Any]) -> str:
+        return str(details["NetworkSettings"]["Networks"][self.network]["IPAddress"])
+
+    def _inspect(self, service: "Service", container: str) -> dict[str, Any]:
+        details: dict[str, Any] = self._api.inspect_container(container)
+        if not details["State"]["Running"]:
+            raise self._failure(
+                service, container, f"stopped with code {details['State']['ExitCode']}"
+            )
+        return details
+
+    def _failure(self, service: "Service", container: str, what: str) -> HopgateError:
+        log = console.quoted(self._api.logs(container, tail=50))
+        return HopgateError(
+            f'The service "{service.name}" {what}. Check it under serve.services. Its log:{log}'
+        )

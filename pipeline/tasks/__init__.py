@@ -1,0 +1,1 @@
+"""doit wiring: task names, dependencies, options and exit codes."""

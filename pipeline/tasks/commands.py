@@ -1,0 +1,106 @@
+"""What each task does when it runs."""
+
+from argparse import Namespace
+from contextlib import suppress
+
+from pipeline import console
+from pipeline.errors import Damaged, HopgateError, Red
+from pipeline.gate import baseline, ladder
+from pipeline.gate.before import before
+from pipeline.gate.hop import hop
+from pipeline.gate.project import Project
+from pipeline.workspace import state
+
+
+class RedVerdict(Red):
+    """It has been shown already."""
+
+
+def run(project: Project, task: str, options: Namespace) -> None:
+    match task:
+        case "replay:record":
+            baseline.save(project)
+        case "replay:repin":
+            baseline.repin(project)
+        case "replay:check":
+            baseline.ensure(project)
+            judge(project, options.php)
+        case "replay:accept":
+            from pipeline.gate.accept import accept
+
+            accept(project, options.php, options.requests, options.groups, options.reason)
+        case "replay:learn":
+            from pipeline.gate.learning import learn
+
+            learn(project)
+        case "replay:outbound":
+            from pipeline.gate.calls import record
+
+            record(project, options.hosts, options.keep_secrets)
+        case "replay:init":
+            from pipeline.gate.drafting import draft
+
+            draft(project, options)
+        case "ladder" if not ladder.hops(project):
+            raise HopgateError(
+                "hopgate.toml lists no hops, so nothing was compared. Add some, such as "
+                'hops = ["8.0", "8.1"], or run one: `hopgate hop:8.0`.'
+            )
+
+
+def judge(project: Project, version: str) -> None:
+    if not hop(project, version).show().passed:
+        raise RedVerdict
+
+
+def finish_hop(project: Project, version: str) -> None:
+    if later := ladder.rewritten_by(project, version):
+        outcome = f"passed before hop {later} rewrote the code"
+        console.say(f"Hop {version} {outcome}, and is not judged again.")
+        ladder.note(project, version, True, outcome)
+        return
+    ladder.upgrade(project, version)
+    hop(project, version).test.ensure()
+    verdict = hop(project, version).show()
+    total, accepted = len(verdict.titles), len(verdict.accepted)
+    outcome = f"passed: {console.count(total, 'answer')}" + (
+        f", {accepted} accepted" if accepted else ""
+    )
+    if not verdict.passed:
+        outcome = f"FAILED: {len(verdict.differences)} of {total} answers differ"
+    ladder.note(project, version, verdict.passed, outcome)
+    if not verdict.passed:
+        raise RedVerdict
+
+
+def after_failure(project: Project, task: str, error: Exception) -> None:
+    if isinstance(error, RedVerdict):
+        return
+    if isinstance(error, Damaged):
+        state.remove(project.steps)
+    step, _, version = task.partition(":")
+    versions = project.asked if step == "replay" else [version] if version else []
+    with suppress(
+        HopgateError, OSError
+    ):  # the first failure has been shown, and is the one to mend
+        for each in versions:
+            hop(project, each).files.discard()
+        if version in versions:
+            ladder.note(project, version, False, f"FAILED in its {step} step")
+        for each in versions if isinstance(error, Red) else ():
+            hop(project, each).report_failure(str(error))
+
+
+def dry_run(project: Project, tasks: list[str]) -> None:
+    if tasks != ["replay:init"]:
+        plan, old = project.plan(), before(project)
+        console.say(
+            f"{project.request_file().name} is valid: {console.count(plan.count, 'request')}, "
+            f"with a baseline on PHP {old.version}."
+        )
+        for version in project.asked:
+            commands = project.settings.hop(version)
+            steps = [f"run `{commands.upgrade}`"] * (not ladder.is_upgraded(project, version))
+            steps += [f"test with `{commands.test}`"] * bool(commands.test)
+            console.say(f"Hop {version} would {', '.join([*steps, 'replay and compare'])}.")
+    console.say("Dry run: the replay was skipped. No request was sent, and nothing was changed.")

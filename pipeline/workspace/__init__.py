@@ -1,0 +1,1 @@
+"""What hopgate keeps on disk: file trees, their contents, sealed results, the pin."""

@@ -1,0 +1,78 @@
+"""What hopgate asks of git. It never changes the user's repository."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from pipeline.console import some
+from pipeline.errors import HopgateError
+
+_SUBMODULE = b"160000"
+
+
+def _git(folder: Path, *arguments: str, index: str | None = None) -> bytes:
+    environment = os.environ | {"GIT_OPTIONAL_LOCKS": "0"}
+    if index:
+        environment["GIT_INDEX_FILE"] = index
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True)
+    except FileNotFoundError:
+        raise HopgateError("git is not installed") from None
+    if done.returncode:
+        raise HopgateError(done.stderr.decode(errors="replace").strip().removeprefix("fatal: "))
+    return done.stdout
+
+
+def _paths(folder: Path, *arguments: str) -> list[bytes]:
+    return [path.rstrip(b"/") for path in _git(folder, *arguments).split(b"\0") if path]
+
+
+def ignored(app: Path) -> list[bytes]:
+    return _paths(
+        app, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    )
+
+
+def export(app: Path, ref: str, target: Path) -> str:
+    """Writes the app as it is in a commit, and returns the commit's id."""
+    try:
+        commit = _git(app, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        _check_out(app, commit.decode().strip(), target)
+    except HopgateError as error:
+        raise HopgateError(
+            f'hopgate.toml: baseline.ref "{ref}" cannot be read: {error}. Name a commit that this '
+            "clone has; a shallow CI checkout needs `fetch-depth: 0`."
+        ) from None
+    return commit.decode().strip()
+
+
+def _check_out(folder: Path, commit: str, target: Path) -> None:
+    # Not `git archive`: it leaves out whatever is marked export-ignore.
+    top = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\n")))
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        index = f"{scratch}/index"
+        _git(top, "read-tree", f"{commit}:./{folder.resolve().relative_to(top)}", index=index)
+        _git(top, "checkout-index", "--all", f"--prefix={target}/", index=index)
+    for line in _paths(folder, "ls-tree", "-r", "-z", commit):
+        details, _, path = line.partition(b"\t")
+        if details.startswith(_SUBMODULE):
+            inner = os.fsdecode(path)
+            _check_out(folder / inner, details.split()[2].decode(), target / inner)
+
+
+def require_restorable(app: Path, is_own: Callable[[bytes], object]) -> None:
+    """Refuses an app that git could not bring back after an upgrade command rewrote it."""
+    try:
+        if not _paths(app, "ls-files", "-z"):
+            raise HopgateError("git tracks no file there")
+        unsaved = _paths(app, "diff", "-z", "--name-only", "--relative", "HEAD")
+        unsaved += _paths(app, "ls-files", "-z", "--others", "--exclude-standard")
+        if names := [os.fsdecode(path) for path in unsaved if not is_own(path)]:
+            raise HopgateError(f"these changes are not committed: {some(names)}")
+    except HopgateError as error:
+        raise HopgateError(
+            f"The upgrade command would rewrite {app}, and git could not restore it: {error}. "
+            "Commit the app, then run the same command again."
+        ) from None

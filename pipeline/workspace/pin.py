@@ -1,0 +1,44 @@
+"""The pin: the app as it was before the upgrade, with its PHP version and its instant."""
+
+from pathlib import Path
+
+import msgspec
+
+from pipeline.errors import Damaged, HopgateError
+from pipeline.workspace import sealed
+from pipeline.workspace.tree import Tree
+
+# Nothing can make a pin again, so it is kept twice.
+FILES = ("pin", "pin.copy")
+
+
+class Pin(msgspec.Struct, frozen=True):
+    php: str
+    instant: int
+    tree: Tree
+    ref: str | None = None
+    commit: str | None = None
+
+
+def load(folder: Path) -> Pin | None:
+    for name in FILES:
+        if (found := sealed.read(folder / name, Pin)) is not None:
+            return found.meta
+    if any((folder / name).exists() for name in FILES):
+        raise lost(f"The pin in {folder} is damaged.")
+    return None
+
+
+def save(folder: Path, pin: Pin, key: str) -> None:
+    for name in FILES:
+        sealed.save(folder / name, pin, key)
+
+
+def is_saved(folder: Path, key: str) -> bool:
+    return all(sealed.load(folder / name, msgspec.Raw, key) for name in FILES)
+
+
+def lost(what: str) -> HopgateError:
+    return Damaged(
+        f"{what} Check out the app as it was before the upgrade, and run `hopgate replay:repin`."
+    )

@@ -1,0 +1,58 @@
+"""A folder that is made to match a tree before each use, whatever the last user did to it.
+
+Only what differs is written, so a large app costs one `lstat` a file.
+"""
+
+import os
+import stat
+from pathlib import Path
+
+from pipeline.workspace import sealed, state
+from pipeline.workspace.store import Store
+from pipeline.workspace.tree import Entry, Tree
+
+_Written = dict[bytes, tuple[Entry, int, int]]  # what was written, with its inode and ctime
+
+
+def sync(folder: Path, tree: Tree, store: Store) -> None:
+    memo = folder.with_suffix(".written")
+    written: _Written = sealed.load(memo, _Written) or {}
+    folder.mkdir(parents=True, exist_ok=True)
+    root = os.fsencode(folder) + b"/"
+    right: _Written = {}
+    _prune(root, b"", tree, written, right)
+    for path in sorted(tree.keys() - right.keys()):
+        _create(root + path, path, tree[path], store)
+        info = os.lstat(root + path)
+        right[path] = (tree[path], info.st_ino, info.st_ctime_ns)
+    for path, entry in tree.items():
+        if stat.S_ISDIR(entry.mode):
+            os.utime(root + path, (entry.mtime, entry.mtime))
+    sealed.save(memo, right)
+
+
+def _prune(root: bytes, prefix: bytes, tree: Tree, written: _Written, right: _Written) -> None:
+    """Removes all that is not as the tree has it, and notes the rest in `right`."""
+    for name in os.listdir(root + prefix):
+        path = prefix + name
+        info, wanted = os.lstat(root + path), tree.get(path)
+        if wanted is not None and stat.S_ISDIR(wanted.mode) and info.st_mode == wanted.mode:
+            right[path] = (wanted, 0, 0)
+            _prune(root, path + b"/", tree, written, right)
+        elif written.get(path) == (wanted, info.st_ino, info.st_ctime_ns):
+            right[path] = written[path]
+        else:
+            state.remove(root + path)
+
+
+def _create(place: bytes, path: bytes, entry: Entry, store: Store) -> None:
+    if stat.S_ISLNK(entry.mode):
+        os.symlink(entry.content, place)
+        return
+    if stat.S_ISDIR(entry.mode):
+        os.mkdir(place)
+    else:
+        with open(place, "xb") as file:
+            file.writelines(store.chunks(path, entry))
+        os.utime(place, (entry.mtime, entry.mtime))
+    os.chmod(place, stat.S_IMODE(entry.mode))

@@ -1,0 +1,80 @@
+"""The contents of files, kept once each under their hash."""
+
+import os
+import stat
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from pipeline.errors import Damaged, HopgateError
+from pipeline.workspace.tree import FIXED_MTIME, Entry, Tree, hasher
+
+_CHUNK = 1 << 20
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self._folder = str(folder)
+        self.grew = False
+
+    def _path(self, content: bytes) -> str:
+        return f"{self._folder}/{content.hex()}"
+
+    def has(self, entry: Entry) -> bool:
+        try:
+            return os.stat(self._path(entry.content)).st_size == entry.size
+        except FileNotFoundError:
+            return False
+
+    def put(self, chunks: Iterable[bytes], mode: int = 0o644, mtime: int = FIXED_MTIME) -> Entry:
+        draft = f"{self._folder}/part-{os.getpid()}-{threading.get_ident()}"
+        found, size = hasher(), 0
+        with open(draft, "wb") as file:
+            for chunk in chunks:
+                found.update(chunk)
+                size += file.write(chunk)
+        os.replace(draft, self._path(found.digest()))
+        self.grew = True
+        return Entry(stat.S_IFREG | mode, found.digest(), size, mtime)
+
+    def missing(self, tree: Tree) -> Iterator[tuple[bytes, Entry]]:
+        for path, entry in tree.items():
+            if stat.S_ISREG(entry.mode) and not self.has(entry):
+                yield path, entry
+
+    def take(self, tree: Tree, locate: Callable[[bytes], bytes]) -> None:
+        """Copies in what it lacks of a scanned folder, so that later edits cannot reach a run."""
+        for path, entry in self.missing(tree):
+            if self.put(_chunks(locate(path))).content != entry.content:
+                raise HopgateError(
+                    f"{os.fsdecode(path)} changed while hopgate was reading the app. "
+                    "Run the same command again."
+                )
+
+    def chunks(self, path: bytes, entry: Entry) -> Iterator[bytes]:
+        """The content, checked against its hash when the last chunk has been taken."""
+        found = hasher()
+        if self.has(entry):
+            for chunk in _chunks(self._path(entry.content)):
+                found.update(chunk)
+                yield chunk
+        if found.digest() != entry.content:
+            Path(self._path(entry.content)).unlink(missing_ok=True)
+            raise Damaged(
+                f"hopgate's copy of {os.fsdecode(path)} is damaged. Run the same command again."
+            )
+
+    def read(self, path: bytes, entry: Entry) -> bytes:
+        return b"".join(self.chunks(path, entry))
+
+    def keep_only(self, trees: Iterable[Tree]) -> None:
+        wanted = {entry.content.hex() for tree in trees for entry in tree.values()}
+        for name in set(os.listdir(self._folder)) - wanted:
+            os.unlink(f"{self._folder}/{name}")
+
+
+def _chunks(path: str | bytes) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0) as file:
+        while chunk := file.read(_CHUNK):
+            yield chunk
