@@ -3,7 +3,7 @@
 
 function tell($name, $value)
 {
-    echo "\n$name=$value\n";
+    echo "\n$name=", rtrim($value, "\0"), "\n";  // conda pads the paths in a binary with NULs
 }
 
 tell('version', PHP_VERSION);
@@ -17,7 +17,7 @@ $ini = php_ini_loaded_file();
 foreach ($ini ? preg_grep('/^\s*(zend_)?extension\s*=/', file($ini)) : array() as $line) {
     tell('load', trim($line));
 }
-$opcache = ini_get('extension_dir') . '/opcache.so';
+$opcache = rtrim(ini_get('extension_dir'), "\0") . '/opcache.so';
 if (!extension_loaded('Zend OPcache') && is_file($opcache)) {
     tell('load', 'zend_extension=opcache.so');
     tell('file', $opcache);

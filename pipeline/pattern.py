@@ -14,7 +14,7 @@ T = TypeVar("T")
 _JIT_STACK_FULL = -46
 # The binding turns on ALT_BSUX, under which PHP's `\x{e9}` silently matches something else.
 _NOT_AS_IN_PHP = 0x2 | _cy.CompileOption.UCP
-_IN_REPLACEMENT = re.compile(rb"\\([\\$])|[\\$](\d\d?)|\$\{(\d\d?)\}|\$")
+_IN_REPLACEMENT = re.compile(rb"\\([\\$])|[\\$](\d\d?)|\$\{(\d\d?)\}|([\\$])")
 
 
 class Pattern:
@@ -64,7 +64,7 @@ class Pattern:
         def convert(match: re.Match[bytes]) -> bytes:
             if number := match[2] or match[3]:
                 return b"${%d}" % int(number) if int(number) <= self.groups else b""
-            return b"\\" if match[1] == b"\\" else b"$$"
+            return (match[1] or match[4]) * 2  # doubled, each stands for itself
 
         return _IN_REPLACEMENT.sub(convert, replacement.encode("utf-8", "surrogateescape"))
 
@@ -79,4 +79,5 @@ compiled = cache(Pattern)
 def literal(text: bytes) -> str:
     """A readable pattern that matches exactly these bytes."""
     escaped = re.sub(rb"[\\^$.|?*+()\[\]{}]", rb"\\\g<0>", text)
+    escaped = escaped.replace(b"\n", rb"\n").replace(b"\t", rb"\t")
     return re.sub(rb"[^ -~]", lambda byte: b"\\x%02x" % byte[0][0], escaped).decode()

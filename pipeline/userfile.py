@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -109,11 +110,15 @@ def checked(kind: type[T], data: Any, path: Path, others: Sequence[str] = ()) ->
 
     adapter = TypeAdapter(kind)
     problems: list[str] = []
+    if half := re.search("[\ud800-\udfff]", json.dumps(data, ensure_ascii=False, default=str)):
+        problems.append(
+            f"{half.string[max(0, half.start() - 30) : half.end()]} ends in half of a Unicode character. Correct the escape."
+        )
     try:
         value = adapter.validate_python(data)
     except ValidationError as error:
         schema = adapter.json_schema()
-        problems = [_problem(detail, data, schema) for detail in error.errors()[:1000]]
+        problems += [_problem(detail, data, schema) for detail in error.errors()[:1000]]
     problems = list(dict.fromkeys([*problems, *others]))
     if not problems:
         return value

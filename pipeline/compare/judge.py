@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from pipeline.compare import causes, groups
-from pipeline.compare.verdict import Difference, Verdict, short
+from pipeline.compare.verdict import UNSTEADY, Difference, Verdict, short
 from pipeline.compare.view import Part, View, Viewer
 from pipeline.console import printable
 from pipeline.replay.recording import Answer, PhpError, Summary
@@ -49,6 +49,8 @@ class Judge:
         ]
         new = self._new.view(now)
         old = new if self._same_raw(before, now) else self._old.view(before)
+        if UNSTEADY.encode() in new[1].text:
+            verdict.partly_compared.append(now.number)
         errors = self._causes.new_in(before, now)
         if counted := causes.compared(errors, self._rules.errors):
             lines = sorted({f"new PHP error: {e.level}: {e.message} in {e.file}" for e in counted})

@@ -4,6 +4,7 @@ A rule is a value's shape, anchored on the text before it. The anchor is the sho
 value which was steady, so one rule serves all the pages that share it and hides nothing beside it.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,11 +13,13 @@ from itertools import pairwise
 from pipeline import pattern
 from pipeline.compare import anchor, volatile
 from pipeline.compare.describe import pairs
+from pipeline.compare.verdict import UNSTEADY
 from pipeline.compare.view import Part, View
-from pipeline.compare.volatile import Spot
+from pipeline.compare.volatile import Findings, Spot
 from pipeline.requestfile.plan import Rule
 
 MOST_RULES = 200
+_MOST_NUMBERS = 40
 Texts = Iterable[tuple[int, str, View]]  # each answer's number, request and normalized view
 _Place = tuple[int, int, int]  # the answer, the part and the offset
 
@@ -46,12 +49,15 @@ class Learner:
     unsteady: dict[int, str] = field(default_factory=dict)
     _sites: dict[_Form, list[_Site]] = field(default_factory=lambda: defaultdict(list))
     _varying: set[_Place] = field(default_factory=set)
+    _findings: dict[tuple[int, int], Findings] = field(default_factory=dict)
+    _unreadable: set[int] = field(default_factory=set)
 
     def see(self, number: int, request: str, runs: Sequence[View]) -> None:
         """One answer, as each run gave it."""
         first = runs[0]
         if any([part.kind for part in run] != [part.kind for part in first] for run in runs):
             self.unsteady[number] = "calls, mails or files that come and go"
+            self._unreadable.add(number)
             return
         for position, parts in enumerate(zip(*runs, strict=True)):
             texts = [part.text for part in parts]
@@ -59,20 +65,24 @@ class Learner:
                 continue
             if parts[0].kind == "head" and len({text.partition(b"\n")[0] for text in texts}) > 1:
                 self.unsteady[number] = "its status"
+                self._unreadable.add(number)
                 return
             found = volatile.find(texts)
+            numbers = [spot for spot in found.spots if spot.noun == "a number"]
+            if len({texts[0][spot.start : spot.end] for spot in numbers}) > _MOST_NUMBERS:
+                found.note("a great many numbers, as on a status page")
+                found.spots = [spot for spot in found.spots if spot.noun != "a number"]
+                found.troubled = [(0, len(texts[0]))]
             if found.trouble:
                 self.unsteady[number] = found.trouble
+                self._findings[number, position] = Findings([], found.trouble, found.troubled)
             for floor, cluster in _clusters(texts[0], found.spots):
                 self._add(parts[0], (number, position, cluster[0].start), request, floor, cluster)
 
     def _add(self, part: Part, place: _Place, request: str, floor: int, spots: list[Spot]) -> None:
         text, start, end = part.text, spots[0].start, spots[-1].end
         before, name, depth = anchor.before(text, start, floor, part.kind == "head")
-        gaps = tuple(
-            anchor.pattern_for(text[a.end : b.start])
-            for a, b in pairwise(spots)
-        )
+        gaps = tuple(anchor.pattern_for(text[a.end : b.start]) for a, b in pairwise(spots))
         after = (
             "$" if text[end : end + 1] in (b"", b"\n") else anchor.pattern_for(text[end : end + 1])
         )
@@ -94,29 +104,29 @@ class Learner:
         """`texts` gives every answer of the first run, the steady ones too."""
         forms = sorted(self._sites, key=lambda form: -len(self._sites[form]))[:MOST_RULES]
         steady: dict[_Form, list[_Site]] = defaultdict(list)
-        finders = [
-            (form, pattern.compiled(_pattern(form, form.anchor, finding=True))) for form in forms
-        ]
+        finders = [(form, pattern.compiled(_pattern(form, form.anchor))) for form in forms]
         for number, request, view in texts() if forms else ():
             for position, part in enumerate(view):
+                is_head = part.kind == "head"
                 for form, finder in finders:
-                    if (form.scope == "headers") != (part.kind == "head"):
-                        continue
-                    for start, _ in finder.spans(part.text):
-                        if (place := (number, position, start)) not in self._varying:
-                            steady[form].append(
-                                _Site(
-                                    place,
-                                    request,
-                                    anchor.before(part.text, start, 0, part.kind == "head")[0],
-                                )
-                            )
+                    found_at = (
+                        finder.spans(part.text) if (form.scope == "headers") == is_head else ()
+                    )
+                    for place in ((number, position, start) for start, _ in found_at):
+                        if self._was_steady(place):
+                            before = anchor.before(part.text, place[2], 0, is_head)[0]
+                            steady[form].append(_Site(place, request, before))
         found = [
             rule
             for form in forms
             for rule in self._narrowed(form, self._sites[form], steady[form], len(form.anchor))
         ]
         return _named_apart(found[:MOST_RULES])
+
+    def _was_steady(self, place: _Place) -> bool:
+        findings = self._findings.get(place[:2])
+        troubled = place[0] in self._unreadable or (findings and findings.is_troubled(place[2]))
+        return not troubled and place not in self._varying
 
     def _narrowed(
         self, form: _Form, sites: list[_Site], steady: list[_Site], depth: int
@@ -167,12 +177,12 @@ def _clusters(text: bytes, spots: list[Spot]) -> Iterator[tuple[int, list[Spot]]
         yield floor, cluster
 
 
-def _pattern(form: _Form, steps: Sequence[str], finding: bool = False) -> str:
+def _pattern(form: _Form, steps: Sequence[str]) -> str:
     start = anchor.joined(steps)
     values = form.shapes[0] + "".join(
         f"({gap}){shape}" for gap, shape in zip(form.gaps, form.shapes[1:], strict=True)
     )
-    flags = "(?m)" if form.after == "$" or (finding and form.scope == "headers") else ""
+    flags = "(?m)" if form.after == "$" else ""
     return rf"{flags}{start}\K{values}(?={form.after})"
 
 
@@ -189,6 +199,26 @@ def _named_apart(rules: list[Rule]) -> list[Rule]:
         name = rule.name if taken[rule.name] == 1 else f"{rule.name} ({taken[rule.name]})"
         named.append(Rule(name, rule.pattern, rule.replace, rule.scope, rule.requests))
     return named
+
+
+def stretch(name: str, request: str, bodies: Sequence[bytes]) -> Rule:
+    """Hides one answer's body from the first line that varies to the last, and no more."""
+    first = bodies[0]
+    start = len(os.path.commonprefix(bodies))
+    end = len(first) - len(os.path.commonprefix([body[start:][::-1] for body in bodies]))
+    floor = max(0, start - 2000)
+    start = (first.rfind(b"\n", floor, start) + 1) or (first.rfind(b">", floor, start) + 1) or floor
+    end = next(
+        (at for mark in b"\n<" if (at := first.find(mark, end, end + 2000)) >= 0), len(first)
+    )
+    sizes = (40, 80, 160, 320)
+    leads = [first[max(0, start - size) : start] for size in sizes]
+    lead = next((text for text in leads if first.find(text) == start - len(text)), leads[-1])
+    tails = [first[end : end + size] for size in sizes]
+    tail = next((text for text in tails if first.rfind(text) == end), tails[-1])
+    after = f"(?={pattern.literal(tail)})" if tail else ""
+    text = rf"(?s){pattern.literal(lead)}\K.*{after}" if lead else rf"(?s)\A.*{after}"
+    return Rule(name, text, UNSTEADY, "page", (request,))
 
 
 def varies_where_changed(before: View, again: View, now: View) -> bool:

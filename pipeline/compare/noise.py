@@ -32,4 +32,4 @@ def mark(
         before, now = (each.record(difference.number - 1, Answer) for each in (baseline, hop))
         if old.view(before) == new.view(now):
             difference.noise = "all"
-    verdict.suggestions = found
+    verdict.suggestions = found if any(each.noise == "all" for each in varying) else []

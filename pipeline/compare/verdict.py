@@ -5,6 +5,7 @@ import msgspec
 from pipeline.replay.recording import PhpError
 from pipeline.requestfile.plan import Accepted, Rule
 
+UNSTEADY = "<UNSTEADY>"  # what a stretch of a page that cannot be compared is replaced with
 Line = list[str]  # pieces of text; every second one is the changed part
 
 
@@ -70,6 +71,7 @@ class Verdict(msgspec.Struct):
     groups: list[Group] = []
     logged: list[Logged] = []
     hidden_fatals: list[tuple[str, Cause]] = []  # behind answers that did not change
+    partly_compared: list[int] = []
     suggestions: list[Rule] = []
     counts: dict[str, int] = {}
     calls: list[tuple[int, str, str]] = []  # the request, the call, who answered

@@ -23,7 +23,8 @@ _ONLY_TABS = bytes.maketrans(b"\t", b" ")
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 # Which scopes of normalizer apply to each kind of text.
 _SCOPES = {
-    "body": ("body", "all", "preset"),
+    "body": ("body", "all", "preset", "page"),
+    "effect": ("body", "all", "preset"),
     "header": ("headers", "all"),
     "location": ("headers", "all", "preset"),
     "call": ("body", "all", "preset", "calls"),
@@ -118,14 +119,14 @@ class Viewer:
         elif effect.kind == "file" and b"\0" in text:
             text = _binary(text)
         return self._apply(
-            "body", b"%s: %s\n%s" % (effect.kind.encode(), effect.name, text), answer
+            "effect", b"%s: %s\n%s" % (effect.kind.encode(), effect.name, text), answer
         )
 
     def _apply(self, kind: str, text: bytes, answer: Answer) -> bytes:
         if b"127.0.0.1:8765" in text:
             text = text.replace(_OWN_ADDRESS[0], b"<app>").replace(_OWN_ADDRESS[1], b"<app>")
         for rule, compiled, template in self._normalizers[kind]:
-            if rule.requests and answer.request not in rule.requests:
+            if rule.requests and not {answer.request, answer.identity} & {*rule.requests}:
                 continue
             try:
                 text, times = compiled.replace(template, text)

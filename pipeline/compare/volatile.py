@@ -1,9 +1,13 @@
 """Finds the values that vary between runs of the old app, and the shape of each."""
 
+import math
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
+
+from rapidfuzz.distance import Levenshtein
 
 from pipeline.compare import diff
 
@@ -14,6 +18,18 @@ _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE]-\d+)?"
 _TIME = r"\d\d?:\d\d(?::\d\d)?(?:\.\d+)?"
 _DATE = r"\d{4}-\d\d-\d\d"
+_DAY = r"(?:[A-Z][a-z]{2,8},? )?"
+_DATES_BEFORE_A_TIME = (
+    rf"{_DATE}[ T]",
+    rf"{_DAY}[A-Z][a-z]{{2,8}} \d\d?,? \d{{4}},? (?:at )?",
+    rf"{_DAY}\d\d? [A-Z][a-z]{{2,8}},? \d{{4}},? (?:at )?",
+    r"\d{1,4}[./]\d\d?[./]\d{1,4},? ",
+)
+_HALF_OF_DAY = r" ?[AaPp][Mm]\b"
+_SHUFFLED = "the same items in another order, such as a shuffled list"
+_NEAR = 200  # bytes
+Span = tuple[int, int]
+_GIBBERISH = r'[^"<>\s]{12,128}'
 _BCRYPT = r"[./A-Za-z0-9]{53}"
 _PIECES = re.compile(
     rf"{_UUID}|{_DATE}|{_TIME}|%[0-9A-F]{{2}}|{_NUMBER}(?![0-9a-fA-F.]|[A-Za-z]+\d|[A-Za-z]{{4}})|[A-Za-z0-9]+|.".encode()
@@ -35,63 +51,120 @@ class Spot:
 
 @dataclass
 class Findings:
-    spots: list[Spot]
-    trouble: str = ""  # what varies in a way that no normalizer should hide
+    spots: list[Spot] = field(default_factory=list)
+    # What varies in a way that no shape describes, and where.
+    trouble: str = ""
+    troubled: list[Span] = field(default_factory=list)
+
+    def note(self, trouble: str, *spans: Span) -> None:
+        self.trouble = _SHUFFLED if _SHUFFLED in (trouble, self.trouble) else trouble
+        self.troubled += spans
+
+    def is_troubled(self, at: int, margin: int = 0) -> bool:
+        """Needs `troubled` to be in order, with no overlaps."""
+        position = bisect_right(self.troubled, (at + margin, math.inf)) - 1
+        return position >= 0 and at - margin <= self.troubled[position][1]
 
 
 def find(texts: Sequence[bytes]) -> Findings:
     """`texts` is one part of one answer, as each run gave it."""
-    first, found = texts[0], Findings([])
-    seen: dict[tuple[int, int], list[bytes]] = {}
+    first, found = texts[0], Findings()
+    seen: dict[Span, list[bytes]] = {}
     for other in (text for text in texts if text != first):
-        changed, trouble = _changed_values(first, other)
-        found.trouble = found.trouble or trouble
-        for span, value in changed:
+        for span, value in _changed_values(first, other, found):
             seen.setdefault(span, []).append(value)
     for (start, end), values in sorted(seen.items()):
         samples = [first[start:end]] * (len(texts) - len(values)) + values
         spots = list(_spots(start, samples))
         if not spots or (found.spots and found.spots[-1].end > start):
-            found.trouble = found.trouble or "words that change, such as a random pick"
+            found.note("words that change, such as a random pick", (start, end))
         else:
             found.spots += [_with_its_date(first, spot) for spot in spots]
-    if found.trouble:  # a number beside a random pick belongs to the pick: it is content
-        found.spots = [spot for spot in found.spots if spot.noun != "a number"]
+    found.troubled = _joined(found.troubled)
+    # A value beside a random pick, such as its price, is part of the pick: it is content.
+    beside = {
+        s for s in found.spots if found.is_troubled(s.start, _NEAR if s.shape == _NUMBER else 24)
+    }
+    found.spots = [spot for spot in found.spots if spot not in beside]
+    found.troubled = _joined(found.troubled + [(spot.start, spot.end) for spot in beside])
     return found
 
 
+def _joined(spans: list[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            start, end = joined[-1][0], max(end, joined.pop()[1])
+        joined.append((start, end))
+    return joined
+
+
 def _with_its_date(text: bytes, spot: Spot) -> Spot:
-    """The date before a time that varies is steady only until midnight."""
-    if spot.shape == _TIME and _all_like(
-        f"{_DATE}[ T]", [text[max(0, spot.start - 11) : spot.start]]
-    ):
-        return Spot(spot.start - 11, spot.end, f"{_DATE}[ T]{_TIME}", "a time", spot.repeats)
-    return spot
+    """The date around a time that varies is steady only until noon or midnight."""
+    if spot.shape != _TIME:
+        return spot
+    start, end, shape = spot.start, spot.end, spot.shape
+    for date in _DATES_BEFORE_A_TIME:
+        if match := re.search(f"{date}\\Z".encode(), text[max(0, start - 40) : start]):
+            start, shape = start - len(match[0]), date + shape
+            break
+    if match := re.match(_HALF_OF_DAY.encode(), text[end : end + 4]):
+        end, shape = end + len(match[0]), shape + _HALF_OF_DAY
+    return Spot(start, end, shape, spot.noun, spot.repeats)
 
 
-def _changed_values(old: bytes, new: bytes) -> tuple[list[tuple[tuple[int, int], bytes]], str]:
+def _changed_values(old: bytes, new: bytes, found: Findings) -> list[tuple[Span, bytes]]:
     a, b = old.split(b"\n"), new.split(b"\n")
     starts = list(accumulate((len(line) + 1 for line in a), initial=0))
-    values, trouble = [], ""
+    values, is_shuffled = [], sorted(a) == sorted(b)
     for i, j, k, m in diff.blocks(a, b):
-        pairs = zip(range(i, j), a[i:j], b[k:m], strict=True) if j - i == m - k else ()
-        trouble = trouble if pairs else "lines that come and go, or change places"
-        for number, was, now in pairs:
-            at = starts[number]
+        if is_shuffled or j - i != m - k:
+            found.note(
+                _SHUFFLED if is_shuffled else "lines that come and go", (starts[i], starts[j])
+            )
+            continue
+        for at, was, now in zip(starts[i:j], a[i:j], b[k:m], strict=True):
             for start, end, value in _changed_in_line(was, now):
-                if _IS_VALUE.fullmatch(was[start:end]) and _IS_VALUE.fullmatch(value):
+                pair = (was[start:end], value)
+                if all(map(_IS_VALUE.fullmatch, pair)) or _are_gibberish(*pair):
                     values.append(((at + start, at + end), value))
                 else:
-                    trouble = "text that changes, such as a random pick"
-    # A value that another spot had in the other run has only moved.
-    were, are = {old[start:end] for (start, end), _ in values}, {value for _, value in values}
-    moved = were & are if len(were & are) > 1 else set()
-    if moved or (trouble and sorted(a) == sorted(b)):
-        trouble = "the same items in another order, such as a shuffled list"
-    return [(span, value) for span, value in values if value not in moved], trouble
+                    found.note("text that changes, such as a random pick", (at + start, at + end))
+    # Values that other places had in the other run have only moved. A few small numbers can meet by chance.
+    were = {old[start:end] for (start, end), _ in values}
+    moved = were & {value for _, value in values}
+    if len(moved) < 2 or (len(moved) * 3 < len(were) and all(len(value) < 4 for value in moved)):
+        return values
+    kept = [
+        (span, value)
+        for span, value in values
+        if value not in moved and old[slice(*span)] not in moved
+    ]
+    found.note(_SHUFFLED, *{span for span, _ in values} - {span for span, _ in kept})
+    return kept
+
+
+def _are_gibberish(old: bytes, new: bytes) -> bool:
+    """Such as two generated passwords: symbols at random, and next to nothing in common."""
+    return (
+        _all_like(_GIBBERISH, (old, new))
+        and not all(map(_IS_VALUE.fullmatch, (old, new)))
+        and Levenshtein.normalized_similarity(old, new) < 0.25
+    )
 
 
 def _changed_in_line(old: bytes, new: bytes) -> Iterator[tuple[int, int, bytes]]:
+    a, b = old.split(b'"'), new.split(b'"')
+    at = 0
+    for was, now in zip(a, b, strict=True) if len(a) == len(b) else [(old, new)]:
+        if at and _are_gibberish(was, now):
+            yield at, at + len(was), now
+        elif was != now:
+            yield from ((at + i, at + j, value) for i, j, value in _changed_in_text(was, now))
+        at += len(was) + 1
+
+
+def _changed_in_text(old: bytes, new: bytes) -> Iterator[tuple[int, int, bytes]]:
     a, b = _VALUES.findall(old), _VALUES.findall(new)
     if len(a) != len(b):
         yield from ((i, j, new[k:m]) for i, j, k, m in diff.in_bytes(a, b))
@@ -106,6 +179,10 @@ def _changed_in_line(old: bytes, new: bytes) -> Iterator[tuple[int, int, bytes]]
 def _spots(start: int, samples: list[bytes]) -> Iterator[Spot]:
     """Narrows a value down to the pieces of it that vary. Yields nothing if one is a word."""
     repeats = len(set(samples)) < len(samples)
+    if not all(map(_IS_VALUE.fullmatch, samples)):
+        if len(set(samples)) == len(samples):
+            yield Spot(start, start + len(samples[0]), _GIBBERISH, "random symbols", False)
+        return
     if _all_like(_BCRYPT, samples):
         yield Spot(start, start + 53, _BCRYPT, "a password hash", repeats)
         return

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from urllib.parse import parse_qsl, unquote, urlencode
 
@@ -20,6 +21,8 @@ MOST_FORMS = 40
 _DESTROYS = re.compile(
     r"(?i)(?<![a-z])(?:del(?:ete)?|remove|destroy|trash|drop|purge|truncate|uninstall)(?![a-z])"
 )
+_INSTALLS = re.compile(r"(?i)/(?:install|setup|seed|migrate|upgrade|reset)[\w-]*(?:\.php|/|$)")
+_MOST_DEAD_ENDS = 3
 _SEARCH_WORD = "a"
 
 
@@ -48,6 +51,8 @@ class Crawl:
         self._frontier = frontier.Frontier(self._is_static)
         self._requests: list[Draft] = []
         self._left_out: dict[object, Draft] = {}
+        self._guesses: set[str] = set()
+        self._dead_ends: Counter[object] = Counter()
         self._forms: dict[object, Draft] = {}
 
     def _is_static(self, url: str) -> bool:
@@ -74,6 +79,7 @@ class Crawl:
             and time.monotonic() < deadline
         ):
             if not self._frontier:
+                self._guesses.add(waiting[0])
                 self._offer(waiting.pop(0), 0)
                 continue
             url, depth = self._frontier.take()
@@ -86,7 +92,7 @@ class Crawl:
                 signed_in = self._standing(home)
             elif answer.failure or answer.status >= 500:
                 self._leave_out(url, f"the old app gave {answer.failure or answer.status}")
-            else:
+            elif url == home or self._tells_something(url, answer):
                 self._requests.append({"path": literal(url), "expect": answer.status})
                 self._follow(url, depth, answer)
         walked = {
@@ -95,6 +101,22 @@ class Crawl:
             "requests": [*self._requests, *self._left_out.values()],
         }
         return [walked, *self._forms.values()] if walked["requests"] else []
+
+    def _tells_something(self, url: str, answer: Answer) -> bool:
+        """A hundred pages that all lead to the sign-in, or are all blank, say no more than three."""
+        location = answer.header("location").partition("?")[0]
+        forms = Page(url, answer.body).forms() if b"password" in answer.body else ()
+        wall = [
+            form.action.partition("?")[0]
+            for form in forms
+            if form.has_password and len(form.blank) == 2
+        ]
+        # A form in the margin of every page is no wall, so a linked page always counts.
+        if answer.body.strip() and not location and not (wall and url in self._guesses):
+            return True
+        kind = (answer.status, location, *wall)
+        self._dead_ends[kind] += 1
+        return self._dead_ends[kind] <= _MOST_DEAD_ENDS
 
     def _get(self, url: str) -> Answer:
         self._client.forgive_timeouts()
@@ -110,13 +132,17 @@ class Crawl:
         return answer.status, can_leave, any(form.has_password for form in page.forms())
 
     def _offer(self, url: str, depth: int, text: str = "") -> None:
-        query = parse_qsl(url.partition("?")[2])
+        path, query = url.partition("?")[0], parse_qsl(url.partition("?")[2])
         if self._is_static(url):
             self._frontier.add(url, depth)
         elif SIGNS_OUT.search(f"{url} {text}"):
             self._leave_out(url, "it signs out")
         elif any(TOKEN_NAME.search(name) and len(value) >= 8 for name, value in query):
             self._leave_out(url, "it carries a token: capture that first")
+        elif _INSTALLS.search(path) or (
+            path.endswith(".php") and path[1:] in (self._site.start.serve.setup or "")
+        ):
+            self._leave_out(url, "it may set the app up again")
         elif _DESTROYS.search(url):
             self._leave_out(url, "it may remove something that later requests need")
         else:

@@ -9,6 +9,7 @@ from pipeline.draft.routes import Route
 from pipeline.requestfile.checks import PLACEHOLDER
 
 Draft = dict[str, Any]
+CRAWLED = "crawl"  # the names of crawled sequences start with this
 UNKNOWN_PATH = "/hopgate-no-such-page"
 TOKEN_NAME = re.compile(
     r"(?i)token|nonce|[cx]srf|sectok|sesskey|signature|form_?key|session|^sid$|^sig$"

@@ -7,7 +7,7 @@ from typing import Any
 from pipeline import console
 from pipeline.draft.crawl import Crawl, signs_in
 from pipeline.draft.page import within_app
-from pipeline.draft.requests import UNKNOWN_PATH, Draft
+from pipeline.draft.requests import CRAWLED, UNKNOWN_PATH, Draft
 from pipeline.errors import HopgateError, Red
 from pipeline.gate import baseline
 from pipeline.gate.project import Project
@@ -43,15 +43,17 @@ def crawl(
                 home = _landing(answer, home)
         soundness.raise_problems()
         with console.progress("Crawling as a guest") as advance:
-            sequences = Crawl(site, client, f"crawl{suffix}").run(
+            sequences = Crawl(site, client, f"{CRAWLED}{suffix}").run(
                 "/", [UNKNOWN_PATH, *pages], options.limit, advance
             )
         if sign_in:
             with console.progress(f'Crawling on from "{sign_in.name}"') as advance:
-                walk = Crawl(site, client, f"crawl{suffix}, signed in", sign_in)
+                walk = Crawl(site, client, f"{CRAWLED}{suffix}, signed in", sign_in)
                 sequences += walk.run(home, ["/", *pages], options.limit, advance)
     if unwalked := [each for each in known if "skip" in each][:_MOST_FROM_ROUTES]:
-        sequences.append({"name": f"crawl{suffix}: routes that need values", "requests": unwalked})
+        sequences.append(
+            {"name": f"{CRAWLED}{suffix}: routes that need values", "requests": unwalked}
+        )
     _prove(
         project,
         load.check(path, data | {"sequences": [*data.get("sequences", []), *sequences]}, marks),

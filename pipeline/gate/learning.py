@@ -1,16 +1,20 @@
 """`replay:learn`"""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
 
 import msgspec
 import tomli_w
 
 from pipeline import console, userfile
-from pipeline.compare.learn import Learner, Texts
+from pipeline.compare.learn import Learner, stretch
 from pipeline.compare.view import Viewer
 from pipeline.console import Styled, count
+from pipeline.draft.requests import CRAWLED
 from pipeline.errors import Red
 from pipeline.gate import baseline
 from pipeline.gate.project import Project
@@ -20,7 +24,8 @@ from pipeline.workspace import sealed
 
 FIRST_RUNS = 3
 PROOFS = 2  # fresh runs in a row that the rules must steady
-MOST_RUNS = 9
+MOST_RUNS = 12
+_UNSTEADY = "unsteady: "
 _MOST_NAMED = 15
 _HEAD = """\
 # Normalizers that `hopgate replay:learn` found by running the old app several times.
@@ -29,75 +34,86 @@ version = 1
 """
 
 
+@dataclass(frozen=True)
+class _Lesson:
+    rules: list[Rule]
+    unsteady: dict[int, str]  # why, for each answer that the rules do not steady
+
+
 def learn(project: Project) -> None:
     first, rules = baseline.ensure(project), project.plan().rules
     with ExitStack() as scratch:
         runs = [first]
         for _ in range(FIRST_RUNS):
             runs.append(_run(project, len(runs), scratch))
-        (found, unsteady), proofs = _rules(rules, runs), 0
+        lesson, proofs = _lesson(rules, runs), 0
         while proofs < PROOFS and len(runs) <= MOST_RUNS:
             runs.append(_run(project, len(runs), scratch))
             proofs += 1
-            if _differing(rules, found, [first, runs[-1]]).keys() - unsteady.keys():
-                (found, unsteady), proofs = _rules(rules, runs), 0
-        left = _differing(rules, found, runs)
-    _write(project, found, len(runs))
-    if not left and proofs:
-        console.say(
-            Styled(
-                f"All {count(len(first), 'answer')} are steady, proved on a fresh run.",
-                "bold green",
-            )
+            still = _varying(_with(rules, lesson.rules), [first, runs[-1]])
+            if any(answers[0].number not in lesson.unsteady for answers in still):
+                lesson, proofs = _lesson(rules, runs), 0
+    _write(project, lesson.rules, len(runs))
+    if lesson.unsteady:
+        named = (
+            f"\n  {first.record(n - 1, Answer).title}: {why}" for n, why in lesson.unsteady.items()
         )
-        return
-    lines = [
-        f"  {title}: {unsteady.get(n, 'it varies in a way that no rule covers')}"
-        for n, title in left.items()
-    ]
-    raise Red(
-        f"{count(len(left), 'answer')} could not be steadied:\n"
-        + "\n".join(lines[:_MOST_NAMED])
-        + "\nSeed or sort them in the app or in setup, write a normalizer, or switch them off with `skip`."
-        if left
-        else "Each run showed something new, so the rules are not proved. Run `hopgate replay:learn` again."
-    )
+        raise Red(
+            f"{count(len(lesson.unsteady), 'answer')} could not be steadied:"
+            + "".join(islice(named, _MOST_NAMED))
+            + "\nSeed or sort them in the app or in setup, write a normalizer, or `skip` them."
+        )
+    if not proofs:
+        raise Red("The last run still showed something new. Run `hopgate replay:learn` again.")
+    steady = f"All {count(len(first), 'answer')} are steady, proved on a fresh run."
+    console.say(Styled(steady, "bold green"))
 
 
 def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
-    if number == 1:  # so that what follows the real clock shows itself
-        time.sleep(max(0, baseline.ensure(project).meta.recorded_at + 1 - time.time()))
+    # What follows the real clock shows itself only when that has moved. A database often tells minutes.
+    period = 60 if number == FIRST_RUNS and project.plan().service_images else 1
+    if (
+        wait := (baseline.ensure(project).meta.recorded_at // period + 1) * period - time.time()
+    ) > 0:
+        with console.progress("Waiting for the real clock to move on"):
+            time.sleep(min(wait, period))
     path = project.steps / f".learn-{number}.hopgate-part"
     scratch.callback(path.unlink, missing_ok=True)
     side = baseline.old_side(project)
     return sealed.write(path, "", Summary, lambda writer: side.record(writer, afresh=True))
 
 
-def _rules(rules: Rules, runs: Sequence[Recording]) -> tuple[list[Rule], dict[int, str]]:
-    viewer, learner = Viewer(rules, runs[0].meta.php), Learner()
+def _with(rules: Rules, more: Sequence[Rule]) -> Rules:
+    return msgspec.structs.replace(rules, normalizers=(*rules.normalizers, *more))
+
+
+def _varying(rules: Rules, runs: Sequence[Recording]) -> Iterator[tuple[Answer, ...]]:
+    viewer = Viewer(rules, runs[0].meta.php)
     for answers in zip(*(run.records(Answer) for run in runs), strict=True):
-        if len({viewer.view(answer) for answer in answers}) > 1:
-            learner.see(
-                answers[0].number, answers[0].request, [viewer.normalized(each) for each in answers]
-            )
-
-    def texts() -> Texts:
-        return (
-            (each.number, each.request, viewer.normalized(each)) for each in runs[0].records(Answer)
-        )
-
-    return learner.rules(texts), learner.unsteady
+        first = viewer.view(answers[0])
+        if any(viewer.view(answer) != first for answer in answers[1:]):
+            yield answers
 
 
-def _differing(rules: Rules, found: Sequence[Rule], runs: Sequence[Recording]) -> dict[int, str]:
-    viewer = Viewer(
-        msgspec.structs.replace(rules, normalizers=(*rules.normalizers, *found)), runs[0].meta.php
+def _lesson(rules: Rules, runs: Sequence[Recording]) -> _Lesson:
+    php = runs[0].meta.php
+    viewer, learner = Viewer(rules, php), Learner()
+    for answers in _varying(rules, runs):
+        learner.see(answers[0].number, answers[0].request, [*map(viewer.normalized, answers)])
+    found = learner.rules(
+        lambda: ((a.number, a.request, viewer.normalized(a)) for a in runs[0].records(Answer))
     )
-    return {
-        answers[0].number: answers[0].title
-        for answers in zip(*(run.records(Answer) for run in runs), strict=True)
-        if len({viewer.view(answer) for answer in answers}) > 1
-    }
+    viewer = Viewer(_with(rules, found), php)
+    why = defaultdict(lambda: "it varies in a way that no rule covers", learner.unsteady)
+    # Nobody chose a crawled page, so one that will not hold still must not keep the gate red.
+    for answers in _varying(_with(rules, found), runs):
+        first, bodies = answers[0], [viewer.normalized(each)[1].text for each in answers]
+        if first.sequence.startswith(CRAWLED) and len(set(bodies)) > 1:
+            found.append(
+                stretch(f"{_UNSTEADY}{first.identity}: {why[first.number]}", first.identity, bodies)
+            )
+    left = (answers[0].number for answers in _varying(_with(rules, found), runs))
+    return _Lesson(found, {number: why[number] for number in left})
 
 
 def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
@@ -117,7 +133,20 @@ def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
     console.say(
         f"Learned {count(len(found), 'normalizer')} from {runs} runs of the old app. Review {path}:"
     )
-    for rule in found[:_MOST_NAMED]:
-        console.say(f"  {rule.name}")
-    if len(found) > _MOST_NAMED:
-        console.say(f"  ... and {len(found) - _MOST_NAMED} more.")
+    stretches = [rule.name.removeprefix(_UNSTEADY) for rule in found if rule.scope == "page"]
+    _list([rule.name for rule in found if rule.scope != "page"])
+    if stretches:
+        console.say(
+            Styled(
+                "These crawled pages could not be steadied. The stretch that varies is not compared:",
+                "yellow",
+            )
+        )
+        _list(stretches)
+
+
+def _list(names: list[str]) -> None:
+    for name in names[:_MOST_NAMED]:
+        console.say(f"  {name}")
+    if len(names) > _MOST_NAMED:
+        console.say(f"  ... and {len(names) - _MOST_NAMED} more.")

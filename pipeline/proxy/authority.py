@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import userfile
-from pipeline.errors import HopgateError
+from pipeline.errors import Damaged
 
 CERTIFICATE, _KEY = "ca.pem", "ca-key.pem"
 NAME = "hopgate proxy CA"
@@ -41,7 +41,7 @@ class Authority:
                 self.certificate, self._key, b""
             )
         except OSError:
-            raise HopgateError(
+            raise Damaged(
                 f"{self.certificate} and {_KEY} beside it are damaged or do not belong together. "
                 "Remove both, and hopgate makes a new CA."
             ) from None

@@ -12,7 +12,7 @@ import httptools
 
 from pipeline.content import BODY_LIMIT
 from pipeline.proxy.authority import Authority
-from pipeline.proxy.message import Reply, Request, as_text
+from pipeline.proxy.message import Reply, Request, as_bytes, as_text
 from pipeline.proxy.responder import Responder
 
 _TLS_HANDSHAKE = 0x16
@@ -31,6 +31,7 @@ class Connection(asyncio.Protocol):
         self._fresh = port is not None  # the next byte shows whether this is TLS
         self._tls: ssl.SSLObject | None = None
         self._shaking = False
+        self._declined = b""
         self._waiting: deque[tuple[Request, bool]] = deque()
         self.pending: asyncio.Future[None] | None = None
         self._closed = self._done_sending = False
@@ -69,18 +70,23 @@ class Connection(asyncio.Protocol):
                 self._fresh = False
                 if data[0] == _TLS_HANDSHAKE:
                     self._start_tls()
-            if self._tls and not (data := self._decrypt(self._tls, data)):
-                return
-            self._size += len(data)
-            self._parser.feed_data(data)
-            if self._size > (BODY_LIMIT if self._body else _HEAD_LIMIT):
-                self._refuse(f"It is over the limit of {BODY_LIMIT >> 20} MB, or 1 MB of headers.")
-        except httptools.HttpParserUpgrade as upgrade:
-            self._parser = httptools.HttpRequestParser(self)
-            if rest := data[upgrade.args[0] :]:
-                self.data_received(rest)
+            self._parse(self._decrypt(self._tls, data) if self._tls else data)
         except (httptools.HttpParserError, ValueError):
             self._refuse(_UNDECODED)
+
+    def _parse(self, data: bytes) -> None:
+        self._size += len(data)
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserUpgrade as upgrade:
+            self._parser = httptools.HttpRequestParser(self)
+            declined, self._declined, rest = self._declined, b"", data[upgrade.args[0] :]
+            if self._fresh and rest:  # the client did not wait for its tunnel
+                self.data_received(rest)
+            else:
+                self._parse(declined + rest)
+        if self._size > (BODY_LIMIT if self._body else _HEAD_LIMIT):
+            self._refuse(f"It is over the limit of {BODY_LIMIT >> 20} MB, or 1 MB of headers.")
 
     def _start_tls(self) -> None:
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
@@ -109,7 +115,8 @@ class Connection(asyncio.Protocol):
         return plain
 
     def _where(self) -> str:
-        return self._tunnel or f"{getattr(self._tls, 'asked_for', '')}:{self._port or '?'}"
+        host = getattr(self._tls, "asked_for", "(unknown host)")
+        return self._tunnel or (f"{host}:{self._port}" if self._port else host)
 
     def _distrusted(self, how: str) -> None:
         self._responder.refuse(
@@ -143,6 +150,13 @@ class Connection(asyncio.Protocol):
         if method == "CONNECT":
             self._write(b"HTTP/1.1 200 Connection established\r\n\r\n")
             self._tunnel, self._fresh = target, self._tls is None
+            return
+        if self._parser.should_upgrade() and headers[b"upgrade"].lower() != b"websocket":
+            # The parser stops before the body of an offer such as h2c. Read it again without.
+            lines = [b"%s: %s" % pair for pair in headers.items() if pair[0] != b"upgrade"]
+            self._declined = b"\r\n".join(
+                [as_bytes(f"{method} {target} HTTP/1.1"), *lines, b"\r\n"]
+            )
             return
         if target[0] != "/" and (url := _ABSOLUTE.match(target)):
             origin = f"http{url[1].lower()}://{url[2]}"

@@ -58,6 +58,10 @@ class Answer(msgspec.Struct, omit_defaults=True):
     def title(self) -> str:
         return f"{self.number:02d} {self.sequence} / {self.label}"
 
+    @property
+    def identity(self) -> str:
+        return f"{self.sequence} / {self.request}"
+
     def header(self, name: str) -> str:
         return ", ".join(value for key, value in self.headers if key == name)
 

@@ -38,6 +38,7 @@ def write(path: Path, verdict: Verdict) -> None:
             "php_errors": [
                 _cause(e.cause) | {"count": e.times, "new": e.new} for e in verdict.logged
             ],
+            "partly_compared": verdict.partly_compared,
             "normalizers": verdict.counts,
             "suggested_normalizers": [rule.as_written() for rule in verdict.suggestions],
             "outbound": [

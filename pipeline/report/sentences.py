@@ -50,6 +50,11 @@ def cautions(verdict: Verdict) -> Iterator[str]:
         yield f"A new fatal error hides behind an unchanged answer ({next(same)[0]}): {cause.error}"
     if len(verdict.hidden_fatals) > 3:
         yield f"{count(len(verdict.hidden_fatals), 'unchanged answer')} in all hide a new fatal error."
+    if partly := verdict.partly_compared:
+        yield (
+            f"In {count(len(partly), 'answer')} a stretch is not compared, as it varies on the "
+            f"old PHP: {some(map(str, partly), 8)}."
+        )
     if verdict.stale:
         names = some((f"{each.sequence} / {each.request}" for each in verdict.stale), 3)
         yield f"Accepted differences that no longer apply ({len(verdict.stale)}): {names}."

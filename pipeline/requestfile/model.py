@@ -247,7 +247,7 @@ class Normalizer(Part):
     pattern: Annotated[str, AfterValidator(_pcre)] | None = None
     name: str | None = None
     replace: str = "<VOLATILE>"
-    in_: Annotated[Literal["body", "headers", "all"], BeforeValidator(_lower)] = Field(
+    in_: Annotated[Literal["body", "headers", "all", "page"], BeforeValidator(_lower)] = Field(
         "body", alias="in"
     )
     requests: Annotated[Texts, Field(description='Only for these, such as "GET /stats".')] = []

@@ -15,7 +15,7 @@ _WORTH_HASHING = 8 << 20
 
 
 class Rule(msgspec.Struct, frozen=True):
-    """One pattern of a normalizer. `scope` is body, headers, all or preset."""
+    """One pattern of a normalizer. `scope` is its `in`, or preset, or calls."""
 
     name: str
     pattern: str

@@ -31,7 +31,7 @@ _SECONDS = 600
 def connect() -> Any:
     """The low-level client, for the engine that the `docker` command would use."""
     try:
-        options = docker.utils.kwargs_from_env()
+        options: dict[str, Any] = dict(docker.utils.kwargs_from_env())
         if "base_url" not in options and (context := docker.ContextAPI.get_current_context()):
             options = {"base_url": context.Host, "tls": context.TLSConfig or False}
         return docker.APIClient(version="auto", timeout=_SECONDS, **options)

@@ -71,10 +71,8 @@ class Graph:
         ]
         if project.checking:
             project.asked = [self._options.php]
-        if (
-            invocation.command == "forget"
-            or ({"-a", "--always-execute"} & {*invocation.rest}
-            and self._running)
+        if invocation.command == "forget" or (
+            {"-a", "--always-execute"} & {*invocation.rest} and self._running
         ):
             self._forget()
 

@@ -1,0 +1,2 @@
+<?php
+return ['paths' => [resource_path('views')], 'compiled' => sys_get_temp_dir()];

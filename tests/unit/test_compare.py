@@ -1,0 +1,276 @@
+"""What counts as the same answer."""
+
+import json
+from decimal import Decimal
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.compare import describe, diff, jsonvalue
+from pipeline.compare.view import Viewer
+from pipeline.replay.recording import Answer
+from pipeline.requestfile.load import expand
+from pipeline.requestfile.model import Normalizer
+from pipeline.requestfile.plan import Rules
+
+JSON = "application/json"
+
+
+def answer(body=b"", kind="text/html", **headers):
+    listed = [
+        ("content-type", kind),
+        *((name.replace("_", "-"), value) for name, value in headers.items()),
+    ]
+    return Answer(
+        1, "s", "", "GET /", 200, listed, body if isinstance(body, bytes) else body.encode()
+    )
+
+
+def rules(*normalizers, **settings):
+    models = [
+        Normalizer(preset=n) if isinstance(n, str) else Normalizer.model_validate(n)
+        for n in normalizers
+    ]
+    return Rules(tuple(expand(models)), **settings)
+
+
+def same(a, b, kind="text/html", using=None):
+    viewer = Viewer(using or rules())
+    return viewer.view(answer(a, kind)) == viewer.view(answer(b, kind))
+
+
+def normalized(text, *normalizers):
+    return Viewer(rules(*normalizers)).normalized(answer(text))[1].text.decode()
+
+
+@pytest.mark.parametrize("kind", [JSON, "text/html"])
+@pytest.mark.parametrize(
+    ("a", "b", "equal"),
+    [
+        ('{"a":1,"b":2}', '{ "b": 2.0,\n"a": 1e0 }', True),
+        ('["\\u00e9\\/"]', '["é/"]', True),
+        ('["1"]', "[1]", False),
+        ("[true]", "[1]", False),
+        ("{}", "[]", False),
+        ('{"a":null}', "{}", False),
+        ("[12345678901234567890]", "[12345678901234567891]", False),
+        ("[1.0e+25]", "[10000000000000000000000001]", False),
+        ('["a b"]', '["a  b"]', False),
+        (b'["\xa3 b"]', b'["\xa3  b"]', False),
+    ],
+)
+def test_json_by_value(a, b, equal, kind):
+    assert same(a, b, kind) is equal
+
+
+def test_a_masked_bare_number_keeps_the_comparison_by_value():
+    using = rules("timestamps")
+    assert same('{"t":1700000000,"a":1}', '{"a":1.0,"t":1700000009}', JSON, using)
+    assert not same('{"t":1700000000,"a":"x y"}', '{"t":1700000009,"a":"x  y"}', JSON, using)
+    assert not same('{"t":1700000000}', '{"t":"1700000000"}', JSON, using)
+
+
+def strict(text):
+    def tagged(value):
+        if isinstance(value, dict):
+            return "object", frozenset((key, tagged(item)) for key, item in value.items())
+        if isinstance(value, list):
+            return "array", tuple(map(tagged, value))
+        return type(value).__name__, value
+
+    return tagged(json.loads(text, parse_int=Fraction, parse_float=lambda t: Fraction(Decimal(t))))
+
+
+_SCALARS = [
+    "0",
+    "-0",
+    "0.0",
+    "1",
+    "1.0",
+    "10e-1",
+    "1.10",
+    "1.1",
+    "1e25",
+    "1" + "0" * 25,
+    "1" + "0" * 24 + "1",
+]
+_SCALARS += ["true", "false", "null", '"1"', '"\\u0031"', '""', '" "', "1e999", "10e998"]
+json_texts = st.recursive(
+    st.sampled_from(_SCALARS),
+    lambda inner: (
+        st.lists(inner, max_size=2).map(lambda items: f"[{', '.join(items)}]")
+        | st.dictionaries(st.sampled_from("ab"), inner).map(
+            lambda d: "{" + ",".join(f'"{k}":{v}' for k, v in d.items()) + "}"
+        )
+    ),
+    max_leaves=3,
+)
+
+
+@given(st.lists(json_texts, min_size=2, max_size=12))
+def test_json_comparison_agrees_with_a_strict_reference(texts):
+    forms = [(jsonvalue.canonical(text.encode(), text.encode()), strict(text)) for text in texts]
+    assert all((a[0] == b[0]) == (a[1] == b[1]) for a in forms for b in forms)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "kind", "equal"),
+    [
+        ("a  b\n\n\n\t c\n", "a b\nc", "text/html", True),
+        ("a b", "ab", "text/html", False),
+        ("a\nb", "a b", "text/html", False),
+        ("a\r\nb", "a\nb", "text/csv", False),
+        ("a\t\tb", "a\tb", "text/tab-separated-values", False),
+        (b"a\x85b", b"a\nb", "text/html", False),
+        (b"a\xa0b", b"a b", "text/html", False),
+        (b"\xe9", b"\xe8", "text/html", False),
+        (b"\x89PNG  \n\n", b"\x89PNG \n", "image/png", False),
+        (b"\0  ", b"\0 ", "text/html", False),
+        ("a".encode("utf-16"), b"a", "text/csv", False),
+    ],
+)
+def test_whitespace_charsets_and_binary(a, b, kind, equal):
+    assert same(a, b, kind) is equal
+
+
+def test_exact_means_byte_for_byte():
+    exact = rules(fold_whitespace=False, json_by_value=False)
+    assert not same("a b", "a  b", using=exact)
+    assert not same('{"a":1}', '{"a": 1}', JSON, exact)
+
+
+def test_utf16_is_normalized_as_text():
+    assert same(
+        "id 1".encode("utf-16"), "id 2".encode("utf-16"), "text/csv", rules({"pattern": r"id \d"})
+    )
+
+
+def test_which_headers_are_compared():
+    seen = answer(
+        location="http://127.0.0.1:8765/x?_token=abc",
+        allow="GET",
+        date="now",
+        set_cookie="sid",
+        x_a="1",
+    )
+    head = Viewer(rules("csrf")).head(seen).decode()
+    assert (
+        head
+        == "status: 200\ncontent-type: text/html\nlocation: <app>/x?_token=<CSRF>\nallow: GET\nset-cookie: sid"
+    )
+    using = rules(
+        {"pattern": "^allow: .*", "replace": "", "in": "headers"},
+        headers=("x-a",),
+        ignore_cookies=("s*",),
+    )
+    assert Viewer(using).head(seen).decode().splitlines()[2:] == [
+        "location: <app>/x?_token=abc",
+        "x-a: 1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replace", "text", "result"),
+    [
+        (r"(a)(b)", r"$2${1}\1$9", "ab", "baa"),
+        (r"\d+", "US$", "5", "US$"),
+        (r"x", r"\$1 \\", "x", "$1 \\"),
+        (r"(*UTF)\x{e9}", "e", "é", "e"),
+        (r"<p>(.|\n)*?</p>", "P", f"<p>{'x' * 60000}</p>", "P"),
+    ],
+    ids=range(5),
+)
+def test_patterns_behave_as_in_php(pattern, replace, text, result):
+    assert normalized(text, {"pattern": pattern, "replace": replace}) == result
+
+
+PAGE = '{"component":"A","props":{"version":"2"},"url":"/","version":"%s"%s}'
+
+
+@pytest.mark.parametrize(
+    ("preset", "text", "result"),
+    [
+        (
+            "csrf",
+            '<input type="hidden" name="_token" value="a1">',
+            '<input type="hidden" name="_token" value="<CSRF>">',
+        ),
+        (
+            "csrf",
+            "<input value='a1' name='form[csrf_token]'>",
+            "<input value='<CSRF>' name='form[csrf_token]'>",
+        ),
+        (
+            "csrf",
+            '<meta content="a/1=" name="csrf-token">',
+            '<meta content="<CSRF>" name="csrf-token">',
+        ),
+        (
+            "csrf",
+            '{"csrfToken":"a\\/1","n":"x"} ?_csrf=a1&n=2',
+            '{"csrfToken":"<CSRF>","n":"x"} ?_csrf=<CSRF>&n=2',
+        ),
+        (
+            "csrf",
+            '<input name="_token" value=""><input name="price" value="5">{"next_token":"a"}',
+            None,
+        ),
+        ("session-id", "PHPSESSID=abcdef0123456789abcdef0123&a=1", "PHPSESSID=<SESSION>&a=1"),
+        ("session-id", "app_session_id=abcdef0123456789", "app_session_id=<SESSION>"),
+        ("session-id", "?session=fall-2024", None),
+        (
+            "timestamps",
+            "2024-03-01T09:00:00.5+01:00 1700000000123 Fri, 01 Mar 2024 09:00:00 GMT",
+            "<TIMESTAMP> <TIMESTAMP> <TIMESTAMP>",
+        ),
+        ("timestamps", "2024-03-01, 1500000000, 2100000000, 17000000001, 1700000000.50", None),
+        (
+            "asset-hash",
+            "app.3f9a1c2e.js app-BxK3_z9Q.css a.js?id=9f8e7d6c",
+            "app.<HASH>.js app-<HASH>.css a.js?id=<HASH>",
+        ),
+        ("asset-hash", "app-settings.js img-20240301.png note.php?id=10000001 a.js?v=1.2.3", None),
+        (
+            "preload-hints",
+            '<link href="a" rel="modulepreload"><link rel="stylesheet">',
+            '<link rel="stylesheet">',
+        ),
+        (
+            "inertia",
+            PAGE % ("abc", ',"clearHistory":false,"sharedProps":["a"]'),
+            PAGE % ("<VERSION>", ""),
+        ),
+        (
+            "inertia",
+            (PAGE % ("abc", "")).replace('"', "&quot;") + '">',
+            (PAGE % ("<VERSION>", "")).replace('"', "&quot;") + '">',
+        ),
+        ("inertia", '{"packages":[{"url":"/a","version":"1"}],"clearHistory":true}', None),
+    ],
+)
+def test_presets_hide_their_values_and_nothing_beside_them(preset, text, result):
+    assert normalized(text, preset) == (result or text)
+
+
+@given(st.lists(st.sampled_from([b"a", b"b", b"c"])), st.lists(st.sampled_from([b"a", b"b", b"d"])))
+def test_a_diff_turns_the_old_into_the_new(old, new):
+    result = list(old)
+    for i, j, k, m in reversed(diff.blocks(old, new)):
+        result[i:j] = new[k:m]
+    assert result == new
+
+
+@given(st.binary(), st.binary())
+def test_any_two_bodies_that_differ_are_described(a, b):
+    viewer = Viewer(rules(fold_whitespace=False, json_by_value=False))
+    old, new = viewer.view(answer(a)), viewer.view(answer(b))
+    rows = describe.difference(answer(a), answer(b), old, new).rows
+    assert any(row.changed for row in rows) == (a != b)
+
+
+def test_the_changed_part_of_a_long_line_is_picked_out():
+    a, b = (answer(f"{'<i>x</i>' * 9000}price {n}{'<b>y</b>' * 9000}") for n in ("9.50", "9.75"))
+    (row,) = describe.difference(a, b, *map(Viewer(rules()).view, (a, b))).rows
+    assert (row.old[1], row.new[1], len("".join(row.new)) < 150) == ("9.50", "9.75", True)

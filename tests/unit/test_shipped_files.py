@@ -1,0 +1,90 @@
+"""`php/` and `configs/`."""
+
+import json
+import re
+
+import jsonschema
+import pytest
+
+from pipeline import assets
+from pipeline.draft import syntax
+from pipeline.requestfile import jsonnet, load
+from pipeline.runtime import recipe
+from pipeline.tasks.schemas import schemas
+from tests.driver import ROOT
+
+# All the syntax and every function that the files use. Each is in PHP 5.5; check one before adding it.
+KNOWN = json.loads((ROOT / "tests/unit/php55.json").read_text())
+
+
+def beyond_5_5(source):
+    root, found = syntax.parse(source), set()
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        waiting += node.children
+        found.add(node.type)
+        if node.type == "function_call_expression" and node.children[0].type == "name":
+            found.add(f"{syntax.text(node.children[0])}()")
+        if node.type == "named_type" and syntax.text(node) not in ("Wire",):
+            found.add("a scalar type")
+        if node.type in ("arguments", "formal_parameters") and node.children[-2].type == ",":
+            found.add("a trailing comma")
+        if node.child_by_field_name("return_type"):
+            found.add("a return type")
+        if node.type == "primitive_type" and syntax.text(node) != "array":
+            found.add("a scalar type")
+        if node.type == "const_element" and node.named_children[-1].type != "integer":
+            found.add("a constant expression")
+        if (
+            node.type == "method_declaration"
+            and syntax.text(node.child_by_field_name("name")) in KNOWN["reserved"]
+        ):
+            found.add("a reserved method name")
+    return found - {*KNOWN["syntax"], *KNOWN["functions"]}
+
+
+@pytest.mark.parametrize("path", sorted(assets.PHP.glob("*.php")), ids=lambda path: path.name)
+def test_what_runs_beside_the_app_is_php_5_5(path):
+    assert not beyond_5_5(path.read_bytes())
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "$a ?? 1;",
+        "2 ** 3;",
+        "f(...$a);",
+        "fn() => 1;",
+        "intdiv(1, 1);",
+        "function (int $a) {};",
+        "$a <=> $b;",
+        "strlen($a,);",
+    ],
+)
+def test_the_check_notices_newer_php(code):
+    assert beyond_5_5(f"<?php {code}".encode())
+
+
+def test_the_schemas_are_current_and_accept_the_example():
+    for name, text in schemas().items():
+        assert (assets.CONFIGS / name).read_text() == text, "run python -m pipeline.tasks.schemas"
+    schema = json.loads(schemas()["replay.schema.json"])
+    data, _ = jsonnet.evaluate(ROOT / "examples/notes/replay.jsonnet")
+    jsonschema.validate(data | {"$comment": "fine"}, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(data | {"requets": []}, schema)
+
+
+def test_the_examples_fingerprint_does_not_move():
+    """Saved recordings hold it. If it moves, they are refused."""
+    path = ROOT / "examples/notes/replay.jsonnet"
+    assert load.check(path, *load.read(path)).fingerprint == "cacf209f6d65fb74a232a239c911b6a3"
+
+
+def test_the_recipe_picks_each_extensions_variant_for_the_version():
+    assert re.search(r"^gd\|.*\|--with-jpeg-dir", recipe.steps(["gd"], "5.6"))
+    assert "|--with-jpeg --with-freetype|" in recipe.steps(["gd"], "8.5")
+    assert (
+        recipe.steps(["mysqli", "redis"], "7.4") == "mysqli|||\nopcache|||\nredis|||redis-5.3.7\n"
+    )

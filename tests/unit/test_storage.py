@@ -1,0 +1,82 @@
+"""Recordings, trees and Composer's constraints."""
+
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.gate import composer
+from pipeline.replay import saved
+from pipeline.replay.recording import Answer, Call, Effect, Summary
+from pipeline.workspace import sealed, stage, tree
+from pipeline.workspace.store import Store
+
+SUMMARY = Summary("print", "7.4.1", "native", [], 5, 6, "source")
+latin1 = st.text(st.characters(max_codepoint=255))
+answers = st.builds(
+    Answer,
+    number=st.just(1),
+    headers=st.lists(st.tuples(latin1, latin1), max_size=2),
+    body=st.binary(),
+    calls=st.lists(st.builds(Call, body=st.binary()), max_size=2),
+    effects=st.lists(st.builds(Effect), max_size=2),
+)
+
+
+def record(path, answer):
+    return sealed.write(path, "key", Summary, lambda writer: writer.add(answer) or SUMMARY)
+
+
+@given(answers, st.binary(min_size=1))
+def test_a_recording_equals_itself_after_saving_and_loading(tmp_path_factory, answer, name):
+    folder = tmp_path_factory.getbasetemp()
+    recording = record(folder / "r", answer)
+    assert list(sealed.read(folder / "r", Summary).records(Answer)) == [answer]
+    saved.write(folder / "r.json", recording, {name: tree.Entry(0, b"hash", 0, 7)})
+    loaded = []
+    summary, files = saved.read(folder / "r.json", loaded.append)
+    assert loaded == [saved.without_secrets(answer)]
+    assert (summary.instant, files) == (5, {name: tree.Entry(0, b"hash", 0, 7)})
+
+
+def test_a_sealed_file_cut_anywhere_counts_as_absent(tmp_path):
+    whole = record(path := tmp_path / "r", Answer(1, "s", "", "GET /")).path.read_bytes()
+    for size in range(len(whole)):
+        path.write_bytes(whole[:size])
+        assert sealed.read(path, Summary) is None
+
+
+_PATHS = st.sampled_from([b"a", b"b", b"a/a", b"a/b", b"a/a/c"])
+
+
+@given(
+    st.lists(st.dictionaries(_PATHS, st.sampled_from([b"1", b"2", None]), max_size=3), max_size=4)
+)
+def test_a_stage_matches_each_tree_in_turn(tmp_path_factory, rounds):
+    folder = tmp_path_factory.mktemp("stage")
+    store = Store(folder / "files")
+    for contents in rounds:
+        wanted = tree.merged(
+            {}, {p: store.put([c]) if c else tree.FOLDER for p, c in contents.items()}
+        )
+        stage.sync(folder / "0", wanted, store)
+        assert tree.scan(folder / "0", tree.excluding([], [])) == wanted
+        os.symlink(folder / "files", folder / "0" / "left-by-the-app")
+
+
+@pytest.mark.parametrize(
+    ("constraint", "version"),
+    [
+        ("^7.2.5|^8.0", "7.2"),
+        ("~8.1 || ^7.4", "7.4"),
+        (">=5.6 <8", "5.6"),
+        ("< 8.0, >= 7.1", "7.1"),
+        ("7.3.*", "7.3"),
+        ("7.1 - 7.4", "7.1"),
+        (">=7", "7.0"),
+        ("*", None),
+    ],
+)
+def test_the_lowest_php_that_a_constraint_allows(constraint, version):
+    assert composer.lowest(constraint) == version
