@@ -86,7 +86,7 @@ def gated(app):
 def run(bench):
     app = App(bench.folder / "wordpress").use_docker()
     apps.wordpress(app.path)
-    app.requests(*({"path": path, "expect": 200} for path in PATHS), serve=apps.SERVE)
+    app.requests(*({"path": path, "expect": 200} for path in PATHS), serve=apps.SERVE, normalize=[{"pattern": r'"nonce":"\K\w{10}'}])
     app.hop()
     ways = {
         "hopgate's uncached hop": lambda: gated(app),
