@@ -24,7 +24,8 @@ def run(bench):
 
     app = bench.app("unlike")
     app.page(
-        f"for ($i = 0; $i < 50000; $i++) echo '<p>', md5($i . (int) {ON_OLD}), $_GET ? '</p>' : \"</p>\\n\";"
+        f"for ($i = 0; $i < 50000; $i++) echo '<p>', md5($i . (int) {ON_OLD}), "
+        "$_GET ? '</p>' : \"</p>\\n\";"
     )
     app.requests("/", "/?one-line")
     app.run("answers:8.0")

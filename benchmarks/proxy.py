@@ -74,7 +74,10 @@ def connect(port, tls):
 
 
 def message(n):
-    return f"GET {'' if n % 2 else f'http://{HOST}'}{target(n)} HTTP/1.1\r\nHost: {HOST}\r\nAccept: */*\r\n\r\n".encode()
+    return (
+        f"GET {'' if n % 2 else f'http://{HOST}'}{target(n)} HTTP/1.1\r\nHost: {HOST}\r\nAccept: "
+        "*/*\r\n\r\n"
+    ).encode()
 
 
 def receive(link):

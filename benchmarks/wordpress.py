@@ -6,10 +6,11 @@ import statistics
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 from benchmarks.measure import timed
 from tests.debian import apps
-from tests.driver import App
+from tests.driver import App, eventually
 
 ROUNDS = 3
 KINDS = [
@@ -32,7 +33,10 @@ for path in sys.argv[1:]:
         link.sendall(f"GET {path} HTTP/1.1\\r\\nHost: 127.0.0.1:8765\\r\\n\\r\\n".encode())
         assert b"".join(iter(lambda: link.recv(1 << 16), b""))[9:12] == b"200"
 """
-CURL_AND_DIFF = 'mkdir -p old new; n=0; for path; do n=$((n + 1)); curl -si "http://127.0.0.1:8765$path" >new/$n; done; diff -r old new >/dev/null; cp new/* old'
+CURL_AND_DIFF = (
+    'mkdir -p old new; n=0; for path; do n=$((n + 1)); curl -si "http://127.0.0.1:8765$path" >'
+    "new/$n; done; diff -r old new >/dev/null; cp new/* old"
+)
 
 
 def docker(*words):
@@ -53,7 +57,6 @@ def by_hand(app, opcache, client):
                 "run", "-d", "--network", name, "--network-alias", "db", apps.DATABASE["image"]
             )
             undo.callback(docker, "rm", "-f", database)
-            server = ["php", "-d", f"opcache.enable={opcache}", "-q", "-S", "127.0.0.1:8765"]
             php = docker(
                 "run",
                 "-d",
@@ -64,13 +67,26 @@ def by_hand(app, opcache, client):
                 "-w",
                 "/app",
                 "hopgate-test-php:8.2",
-                *server,
+                "sleep",
+                "999",
             )
             undo.callback(docker, "rm", "-f", php)
             wait = "while (!@fsockopen('db', 3306)) usleep(50000);"
             apart["services"] = timed(lambda: docker("exec", php, "php", "-r", wait))
             apart["setup"] = timed(lambda: docker("exec", php, "php", "seed.php"))
+            docker(
+                "exec",
+                "-d",
+                php,
+                "php",
+                "-d",
+                f"opcache.enable={opcache}",
+                "-q",
+                "-S",
+                "127.0.0.1:8765",
+            )
             pid = json.loads(docker("inspect", php))[0]["State"]["Pid"]
+            eventually(lambda: f":{8765:X} " in Path(f"/proc/{pid}/net/tcp").read_text())
             subprocess.run(
                 ["nsenter", "-t", str(pid), "-n", *client, *PATHS], check=True, cwd=app.home
             )
@@ -86,7 +102,11 @@ def gated(app):
 def run(bench):
     app = App(bench.folder / "wordpress").use_docker()
     apps.wordpress(app.path)
-    app.requests(*({"path": path, "expect": 200} for path in PATHS), serve=apps.SERVE, normalize=[{"pattern": r'"nonce":"\K\w{10}'}])
+    app.requests(
+        *({"path": path, "expect": 200} for path in PATHS),
+        serve=apps.SERVE,
+        normalize=[{"pattern": r'"nonce":"\K\w{10}'}],
+    )
     app.hop()
     ways = {
         "hopgate's uncached hop": lambda: gated(app),

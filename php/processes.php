@@ -9,6 +9,7 @@ class Processes
     private $clockEnvironment = array();
     private $clocks = array();
     private $keepers = array();
+    private $drained = array();
 
     public function __construct(array $environment)
     {
@@ -83,22 +84,26 @@ class Processes
         return false;
     }
 
-    // Empties a file that others append to. Of a huge one it returns the start and the end.
-    public static function drain($path)
+    // What has been appended to a file since the last time. Of a huge amount, the start and the end.
+    public function drain($path)
     {
         clearstatcache();
-        $size = (int) filesize($path);
-        if ($size === 0) {
+        $from = isset($this->drained[$path]) ? $this->drained[$path] : 0;
+        $size = $this->drained[$path] = (int) filesize($path);
+        if ($size <= $from) {
             return '';
         }
         $file = fopen($path, 'r+');
-        $text = stream_get_contents($file, self::OUTPUT_PIECE);
-        if ($size > 2 * self::OUTPUT_PIECE) {
-            fseek($file, -self::OUTPUT_PIECE, SEEK_END);
-            $text .= "\n";
+        $text = stream_get_contents($file, min($size - $from, self::OUTPUT_PIECE), $from);
+        $rest = max($from + self::OUTPUT_PIECE, $size - self::OUTPUT_PIECE);
+        if ($rest < $size) {
+            $gap = $rest > $from + self::OUTPUT_PIECE ? "\n" : '';
+            $text .= $gap . stream_get_contents($file, $size - $rest, $rest);
         }
-        $text .= stream_get_contents($file, self::OUTPUT_PIECE);
-        ftruncate($file, 0);
+        // Not every time: ext4 writes a truncated file out to the disk when it is closed.
+        if ($size > 16 * self::OUTPUT_PIECE && ftruncate($file, 0)) {
+            $this->drained[$path] = 0;
+        }
         fclose($file);
         return $text;
     }

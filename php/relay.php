@@ -90,7 +90,7 @@ class Relay
         if ($code === null) {
             proc_terminate($process, 9);
         }
-        return array($code, Processes::drain($output));
+        return array($code, $this->processes->drain($output));
     }
 
     public function othersRunning()
@@ -106,7 +106,7 @@ class Relay
         if ($address !== '' && !$this->network->accept($address, array($this, 'callSelf'))) {
             return array(0, "Something else listens on $address.");
         }
-        return array((int) ($this->idleServer() !== null), Processes::drain("$this->run/log"));
+        return array((int) ($this->idleServer() !== null), $this->processes->drain("$this->run/log"));
     }
 
     // Sends the answer as data frames. The reply: how it ended, the log, the names looked up, and
@@ -121,7 +121,7 @@ class Relay
         while ($ending === 'answered' && $this->wire->pump(0)) {
             // A call that the app sent without waiting still belongs to this request.
         }
-        $log = Processes::drain("$this->run/log");
+        $log = $this->processes->drain("$this->run/log");
         if ($ending === 'answered' && strpos($log, "\0hopgate") === false) {
             usleep(100000);  // the router did not get to its end: a crash takes a moment to show
         }
@@ -237,13 +237,18 @@ class Relay
             return 'died';
         }
         $this->busy[$port] = $server;
+        // PHP sends each echo by itself. A frame for each would be slow.
         $size = 0;
-        $this->wire->watch($server, function ($data) use ($port, &$size) {
+        $held = '';
+        $this->wire->watch($server, function ($data) use ($port, &$size, &$held) {
             $size += strlen($data);
+            $held .= $data;
+            if ($data === '' || strlen($held) >= Wire::CHUNK) {
+                $this->wire->send('D', 0, $held);
+                $held = '';
+            }
             if ($data === '') {
                 $this->release($port);
-            } else {
-                $this->wire->send('D', 0, $data);
             }
         });
         $this->wire->write($server, $message);

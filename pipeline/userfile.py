@@ -112,7 +112,8 @@ def checked(kind: type[T], data: Any, path: Path, others: Sequence[str] = ()) ->
     problems: list[str] = []
     if half := re.search("[\ud800-\udfff]", json.dumps(data, ensure_ascii=False, default=str)):
         problems.append(
-            f"{half.string[max(0, half.start() - 30) : half.end()]} ends in half of a Unicode character. Correct the escape."
+            f"{half.string[max(0, half.start() - 30) : half.end()]} ends in half of a "
+            "Unicode character. Correct the escape."
         )
     try:
         value = adapter.validate_python(data)

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 from itertools import accumulate
 
 import msgspec
@@ -22,6 +23,7 @@ _BARE_WORD = (
 _MARKED = re.compile(f'"{_MARK}([^"]*)"'.encode())
 
 
+@lru_cache(1 << 14)
 def _number(text: str) -> msgspec.Raw:
     if "e" in text or "E" in text:
         value = Decimal(text)

@@ -130,7 +130,8 @@ def _changed_values(old: bytes, new: bytes, found: Findings) -> list[tuple[Span,
                     values.append(((at + start, at + end), value))
                 else:
                     found.note("text that changes, such as a random pick", (at + start, at + end))
-    # Values that other places had in the other run have only moved. A few small numbers can meet by chance.
+    # Values that other places had in the other run have only moved. A few small numbers can meet
+    # by chance.
     were = {old[start:end] for (start, end), _ in values}
     moved = were & {value for _, value in values}
     if len(moved) < 2 or (len(moved) * 3 < len(were) and all(len(value) < 4 for value in moved)):

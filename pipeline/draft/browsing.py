@@ -42,7 +42,8 @@ def sequence(entries: list[Entry], name: str, host: str | None) -> tuple[Draft, 
     ]
     if not own:
         raise HopgateError(
-            f"The recording has no request to {host or 'any host'}. Choose with --host: {', '.join(hosts)}"
+            f"The recording has no request to {host or 'any host'}. Choose with --host: "
+            f"{', '.join(hosts)}"
         )
     builder = _Builder(urlsplit(own[0].url).netloc)
     return {"name": name, "requests": [builder.add(entry) for entry in own]}, len(entries) - len(

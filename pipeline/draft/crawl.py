@@ -193,7 +193,8 @@ class Crawl:
             }
         needs = f"fill in {', '.join(form.blank)}" if form.blank else "check what it changes"
         self._forms[key] = {
-            "name": f"{self._visitor.sequence}: form {len(self._forms) + 1}, {form.action.partition('?')[0]}",
+            "name": f"{self._visitor.sequence}: form {len(self._forms) + 1}, "
+            f"{form.action.partition('?')[0]}",
             **self._after,
             "skip": f"{needs}, then remove this line",
             "requests": [opening, posting],

@@ -7,7 +7,10 @@ from typing import Any
 from pipeline.console import printable
 
 _WIDTH = 100
-_KEYWORDS = "assert else error false for function if import importstr importbin in local null self super tailstrict then true"
+_KEYWORDS = (
+    "assert else error false for function if import importstr importbin in local null self super "
+    "tailstrict then true"
+)
 
 
 def as_json(data: dict[str, Any]) -> str:

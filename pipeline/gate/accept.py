@@ -28,7 +28,8 @@ def accept(project: Project, version: str, requests: str, groups: str, reason: s
     verdict = hop(project, version).last_verdict()
     if verdict is None:
         raise HopgateError(
-            f"There is no verdict for PHP {version} to accept from. Run `hopgate hop:{version}` first."
+            f"There is no verdict for PHP {version} to accept from. "
+            f"Run `hopgate hop:{version}` first."
         )
     chosen = _chosen(verdict, requests, groups)
     entries = {
@@ -40,7 +41,8 @@ def accept(project: Project, version: str, requests: str, groups: str, reason: s
     text = userfile.read_text(path) if path.exists() else _HEAD
     userfile.replace(path, text + "".join(entries.values()))
     console.say(
-        f"Accepted {console.count(len(chosen), 'difference')} in {path}. Commit it, and run the hop again."
+        f"Accepted {console.count(len(chosen), 'difference')} in {path}. Commit it, "
+        "and run the hop again."
     )
 
 
@@ -50,7 +52,8 @@ def _numbers(text: str, option: str, most: int) -> list[int]:
         match = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", part)
         if not (match and 1 <= int(match[1]) <= int(match[2] or match[1]) <= most):
             raise HopgateError(
-                f'{option}: "{part}" is not among 1 to {most} of the last verdict. Write 1,2 or 3-7.'
+                f'{option}: "{part}" is not among 1 to {most} of the last verdict. '
+                "Write 1,2 or 3-7."
             )
         numbers += range(int(match[1]), int(match[2] or match[1]) + 1)
     return numbers

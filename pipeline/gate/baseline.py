@@ -83,7 +83,8 @@ def _record(project: Project) -> Recording:
         ) from None
     errors = write_transcript(project, recording)
     console.say(
-        f"Replay: recorded {console.count(len(recording), 'answer')} on PHP {recording.meta.version} "
+        f"Replay: recorded {console.count(len(recording), 'answer')} on PHP "
+        f"{recording.meta.version} "
         f"from {project.request_file().name}."
     )
     if errors:
@@ -139,12 +140,14 @@ def save(project: Project) -> None:
     recording, path = ensure(project), project.app / SAVED
     if before(project).saved is not None:
         console.say(
-            f"{path} is the baseline already. To record the app as it is now, run replay:repin first."
+            f"{path} is the baseline already. To record the app as it is now, "
+            "run replay:repin first."
         )
         return
     saved.write(path, recording, old_source(project).files)
     console.say(
-        f"Saved {console.count(len(recording), 'answer')} from PHP {recording.meta.version} in {path}."
+        f"Saved {console.count(len(recording), 'answer')} from PHP {recording.meta.version} "
+        f"in {path}."
     )
 
 

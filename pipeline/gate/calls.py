@@ -23,7 +23,8 @@ def record(project: Project, hosts: str, keep_secrets: bool) -> None:
             or int(host.partition(":")[2] or 0) > 65535
         ):
             raise HopgateError(
-                f'--hosts: "{host}" is not a host. Write names such as api.example.com or localhost:9000.'
+                f'--hosts: "{host}" is not a host. Write names such as api.example.com or '
+                "localhost:9000."
             )
     path = project.request_file()
     script = load.check(path, *load.read(path))
@@ -33,7 +34,8 @@ def record(project: Project, hosts: str, keep_secrets: bool) -> None:
     target = path.parent / (absent or outbound.har or [DEFAULT_NAME])[0]
     if target.exists():
         raise HopgateError(
-            f"{target} exists already. Remove it to record again, or add a new name to serve.outbound.har."
+            f"{target} exists already. Remove it to record again, "
+            "or add a new name to serve.outbound.har."
         )
     outbound.har = [name for name in outbound.har if name not in absent]
     project.stand_in(script)

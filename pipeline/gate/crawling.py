@@ -96,7 +96,8 @@ def _prove(project: Project, script: Script, sequences: list[Draft]) -> None:
                 working += 0 < answer.status < 400
                 if answer.status != request["expect"]:
                     request["skip"] = (
-                        f"it answered {request['expect']}, and {answer.failure or answer.status} on a second run"
+                        f"it answered {request['expect']}, "
+                        f"and {answer.failure or answer.status} on a second run"
                     )
     if not working:
         failed = [
@@ -106,6 +107,8 @@ def _prove(project: Project, script: Script, sequences: list[Draft]) -> None:
             if "skip" in r
         ]
         raise Red(
-            "The crawl found no page that works, so no request was drafted. Write a request file with "
-            f"only a `serve` section (docroot, setup, services), and crawl again.\n  {console.some(failed, 3)}"
+            "The crawl found no page that works, so no request was drafted. "
+            "Write a request file with "
+            "only a `serve` section (docroot, setup, services), "
+            f"and crawl again.\n  {console.some(failed, 3)}"
         )

@@ -20,8 +20,14 @@ from pipeline.requestfile import plan
 from pipeline.workspace import pin, tree
 
 _GUESSED_PHP = "7.4"
-_SETUP = "add a `setup` command that makes the app's data, such as 'php replay/seed.php', if it needs one"
-_COMMENT = "Drafted by `hopgate replay:init`. Edit it freely.\nA `todo` stops the gate until it is done; a `skip` switches its part off."
+_SETUP = (
+    "add a `setup` command that makes the app's data, such as 'php replay/seed.php', "
+    "if it needs one"
+)
+_COMMENT = (
+    "Drafted by `hopgate replay:init`. Edit it freely.\nA `todo` stops the gate until it is "
+    "done; a `skip` switches its part off."
+)
 
 
 def draft(project: Project, options: Namespace) -> None:
@@ -86,7 +92,8 @@ def _write(path: Path, data: dict[str, Any], more: str = "") -> None:
     notes = [f"{off} more switched off"] * bool(off) + [count(todos, "todo")] * bool(todos)
     console.say(f"Wrote {path}: {', '.join([count(len(every) - off, 'request'), *notes])}.")
     console.say(
-        f"Next: {'do each todo and delete it, then ' if todos else ''}run `hopgate replay:learn`, then `hopgate`."
+        f"Next: {'do each todo and delete it, then ' if todos else ''}run `hopgate "
+        "replay:learn`, then `hopgate`."
     )
 
 
@@ -122,7 +129,8 @@ def _write_settings(project: Project, survey: Survey) -> None:
     )
     project.settings = project.read_settings()
     console.say(
-        f"Wrote {path}: from PHP {old}{' (a guess)' if guess else ''}, hops to {', '.join(data['hops']) or 'none'}."
+        f"Wrote {path}: from PHP {old}{' (a guess)' if guess else ''}, "
+        f"hops to {', '.join(data['hops']) or 'none'}."
     )
 
 

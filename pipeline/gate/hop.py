@@ -143,8 +143,6 @@ class Hop:
 
     def _mark_noise(self, verdict: Verdict, old: Recording, new: Recording) -> None:
         """A rerun that only compares starts no PHP, so it uses what is cached or does without."""
-        from pipeline.compare import noise
-
         unexplained = (
             d for d in verdict.differences if not (d.cause and d.cause.error.level == "fatal")
         )
@@ -158,6 +156,8 @@ class Hop:
             console.note(f"The old app could not be run again to look for noise: {error}")
             return
         if again is not None:
+            from pipeline.compare import noise
+
             noise.mark(verdict, self.project.plan().rules, old, again, new)
 
     def _add_context(self, verdict: Verdict, summary: Summary) -> None:

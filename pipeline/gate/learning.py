@@ -70,7 +70,8 @@ def learn(project: Project) -> None:
 
 
 def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
-    # What follows the real clock shows itself only when that has moved. A database often tells minutes.
+    # What follows the real clock shows itself only when that has moved. A database often tells
+    # minutes.
     period = 60 if number == FIRST_RUNS and project.plan().service_images else 1
     if (
         wait := (baseline.ensure(project).meta.recorded_at // period + 1) * period - time.time()
@@ -138,7 +139,8 @@ def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
     if stretches:
         console.say(
             Styled(
-                "These crawled pages could not be steadied. The stretch that varies is not compared:",
+                "These crawled pages could not be steadied. "
+                "The stretch that varies is not compared:",
                 "yellow",
             )
         )

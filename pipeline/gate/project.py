@@ -30,7 +30,7 @@ Ts = TypeVarTuple("Ts")
 SAVED = "hopgate.recording.json"
 _OWN_FILES = (
     *(settings.FILE, "hopgate.*.toml", "hopgate.*.har", SAVED, *plan.NAMES, "*.hopgate-part"),
-    *("booster-replay.recording.json", "auth.json", "dodo.py", "__pycache__", ".doit.db*"),
+    *("booster-replay.recording.json", "dodo.py", "__pycache__", ".doit.db*"),
 )
 
 
@@ -102,7 +102,8 @@ class Project:
         if found := plan.find(self.app, self.settings.file):
             return found
         raise HopgateError(
-            f"{self.app} has no {' or '.join(plan.NAMES)}. Draft one with `hopgate replay:init --crawl`."
+            f"{self.app} has no {' or '.join(plan.NAMES)}. "
+            "Draft one with `hopgate replay:init --crawl`."
         )
 
     def _plan_inputs(self) -> object:
@@ -154,7 +155,8 @@ class Project:
         ]
         own += [self.request_file(), self.folder.parent, state.shared_cache()]
         inside = (path.relative_to(self.app) for path in own if path.is_relative_to(self.app))
-        globs = list(_OWN_FILES)
+        # With a composer.json, auth.json holds credentials, which only the install may see.
+        globs = [*_OWN_FILES, *["auth.json"] * (self.app / "composer.json").exists()]
         for name in GLOBS:  # an earlier run may have had another `out`
             globs += [name, f"*/{name}"]
         return tree.excluding(map(os.fsencode, inside), globs)

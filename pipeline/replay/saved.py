@@ -34,8 +34,15 @@ def without_secrets(answer: Answer) -> Answer:
     return msgspec.structs.replace(answer, calls=calls)
 
 
+def _without_log(answer: Answer) -> Answer:
+    """An app may log anything. PHP's own errors stay, to tell which are new on a hop."""
+    errors = [pair for pair in answer.errors if pair[0].level != "log"]
+    return msgspec.structs.replace(answer, errors=errors)
+
+
 def write(path: Path, recording: Recording, files: Tree) -> None:
-    summary = msgspec.structs.replace(recording.meta, seconds={}, scrambled=True)
+    # The names of the files written include session ids, which are cookie values.
+    summary = msgspec.structs.replace(recording.meta, seconds={}, wrote=[], scrambled=True)
     head = {"hopgate_recording": FORMAT, "count": len(recording), "summary": summary}
     listed = (
         [quote(name), entry.mtime, entry.content.hex()]
@@ -43,7 +50,7 @@ def write(path: Path, recording: Recording, files: Tree) -> None:
         if entry.content
     )
     answers = (
-        _readable(msgspec.to_builtins(without_secrets(answer), builtin_types=[bytes]))
+        _readable(msgspec.to_builtins(_without_log(without_secrets(answer)), builtin_types=[bytes]))
         for answer in recording.records(Answer)
     )
     with userfile.replacing(path) as file:

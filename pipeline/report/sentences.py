@@ -32,24 +32,39 @@ def basis(verdict: Verdict) -> str:
     since = f"{count(changed, 'file')} changed since" + (
         f" ({some(verdict.changed_files, 3)})" if changed else ""
     )
-    return f"Compared PHP {verdict.php} with PHP {verdict.baseline_php} on {verdict.compared_with}; {since}."
+    return (
+        f"Compared PHP {verdict.php} with PHP {verdict.baseline_php} on {verdict.compared_with}; "
+        f"{since}."
+    )
 
 
 def reach(verdict: Verdict) -> str:
     loaded = verdict.own_files - len(verdict.unreached)
-    text = f"Reach: the requests loaded {loaded:,} of the app's {count(verdict.own_files, 'PHP file')}."
+    text = (
+        f"Reach: the requests loaded {loaded:,} of the app's "
+        f"{count(verdict.own_files, 'PHP file')}."
+    )
     if broken := [error.file for error in verdict.uncompilable]:
-        text += f" {len(broken):,} of the others cannot compile on PHP {short(verdict.php)}: {some(broken, 3)}."
+        text += (
+            f" {len(broken):,} of the others cannot compile on PHP {short(verdict.php)}: "
+            f"{some(broken, 3)}."
+        )
     return text
 
 
 def cautions(verdict: Verdict) -> Iterator[str]:
     if short(verdict.php) == short(verdict.baseline_php):
-        yield f"Both sides ran the same PHP version, {short(verdict.php)}: this checks the code, not an upgrade."
+        yield (
+            f"Both sides ran the same PHP version, {short(verdict.php)}: this checks the code, "
+            "not an upgrade."
+        )
     for cause, same in groupby(verdict.hidden_fatals[:3], key=lambda pair: pair[1]):
         yield f"A new fatal error hides behind an unchanged answer ({next(same)[0]}): {cause.error}"
     if len(verdict.hidden_fatals) > 3:
-        yield f"{count(len(verdict.hidden_fatals), 'unchanged answer')} in all hide a new fatal error."
+        yield (
+            f"{count(len(verdict.hidden_fatals), 'unchanged answer')} in all hide a new fatal "
+            "error."
+        )
     if partly := verdict.partly_compared:
         yield (
             f"In {count(len(partly), 'answer')} a stretch is not compared, as it varies on the "

@@ -36,7 +36,8 @@ def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
     facts = [sentences.basis(verdict), sentences.reach(verdict)]
     if errors := [each for each in verdict.logged if each.cause.error.level != "log"]:
         facts.append(
-            f"PHP logged {count(sum(each.times for each in errors), 'error')} ({len(errors):,} distinct, "
+            f"PHP logged {count(sum(each.times for each in errors), 'error')} "
+            f"({len(errors):,} distinct, "
             f"{sum(each.new for each in errors):,} new): {hop['php-errors.txt']}"
         )
     if not verdict.passed:

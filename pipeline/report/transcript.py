@@ -40,7 +40,8 @@ def writing(files: Files) -> Iterator[Callable[[Answer, View], None]]:
 
         yield add
     lines = (
-        f"{number} x {error} ({count(len(requests[error]), 'request')}, first {requests[error][0]})\n"
+        f"{number} x {error} ({count(len(requests[error]), 'request')}, "
+        f"first {requests[error][0]})\n"
         for error, number in times.most_common()
     )
     userfile.replace(files["php-errors.txt"], "".join(lines))

@@ -42,7 +42,9 @@ def _sequence_problems(sequences: list[dict[str, Any]], defaults: Any) -> Iterat
         if sequence.get("requests") == []:
             yield f'sequence "{name}" is empty. Give it a request, or remove it.'
         if after is not None and str(after) not in captures:
-            yield f'sequence "{name}" comes after "{after}", which is no earlier sequence. Name one.'
+            yield (
+                f'sequence "{name}" comes after "{after}", which is no earlier sequence. Name one.'
+            )
         yield from _todo(sequence, f'sequence "{name}"')
         known = captures[name] = set(captures.get(str(after), ()))
         for request in _objects(sequence.get("requests")):

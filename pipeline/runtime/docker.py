@@ -4,6 +4,7 @@ import os
 import shlex
 import struct
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,8 +108,8 @@ class Docker:
 
     @contextmanager
     def open(self, php: Php, layout: Layout) -> Iterator[_Sandbox]:
-        with engine.labelled(self._api, self._owner) as labels:
-            services = Services(self._api, labels, layout.services)
+        with engine.labelled(self._api, self._owner) as labels, ThreadPoolExecutor() as pool:
+            services = Services(self._api, labels, layout.services, pool)
             network = "default" if layout.online else services.network
             with self._started(php.source, RELAY, layout, labels, network) as (container, stream):
                 relay = Relay(stream.link, stream.receive, lambda: stream.errors)

@@ -9,6 +9,7 @@ import sys
 import tarfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -59,9 +60,12 @@ def owner(folder: Path) -> str:
 
 
 def sweep(api: Any, label: str) -> None:
-    for container in api.containers(all=True, quiet=True, filters={"label": label}):
+    def remove(container: dict[str, str]) -> None:
         with suppress(docker.errors.APIError):  # another sweep got there first
             api.remove_container(container["Id"], v=True, force=True)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(remove, api.containers(all=True, quiet=True, filters={"label": label})))
     for network in api.networks(filters={"label": label}):
         with suppress(docker.errors.APIError):
             api.remove_network(network["Id"])

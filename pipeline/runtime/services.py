@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
 import docker.errors
@@ -18,17 +19,23 @@ READY_SECONDS = 180
 
 
 class Services:
-    def __init__(self, api: Any, labels: dict[str, str], services: "Sequence[Service]") -> None:
+    """They start in the pool, while the app is copied in."""
+
+    def __init__(
+        self, api: Any, labels: dict[str, str], services: "Sequence[Service]", pool: Executor
+    ) -> None:
         self._api = api
-        self._running: list[tuple[Service, str]] = []
         self.network = "none"
         if services:
             self.network = f"hopgate-{os.urandom(6).hex()}"
             # `internal` alone leaves the host reachable, at its address on the bridge.
             no_host = {"com.docker.network.bridge.inhibit_ipv4": "true"}
             api.create_network(self.network, "bridge", no_host, internal=True, labels=labels)
-        for service in services:
-            self._running.append((service, self._start(service, labels)))
+        self._starting = [(each, pool.submit(self._start, each, labels)) for each in services]
+
+    @property
+    def _running(self) -> "list[tuple[Service, str]]":
+        return [(service, started.result()) for service, started in self._starting]
 
     def _start(self, service: "Service", labels: dict[str, str]) -> str:
         api = self._api

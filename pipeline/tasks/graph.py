@@ -90,7 +90,8 @@ class Graph:
                 fnmatchcase(step, word.partition(":")[0]) for step in (*options.STEPS, "replay")
             ):
                 raise HopgateError(
-                    f'"{word}" names no task. A hop is written hop:8.1, and a * covers the hops of hopgate.toml.'
+                    f'"{word}" names no task. A hop is written hop:8.1, '
+                    "and a * covers the hops of hopgate.toml."
                 )
             selected += found
         if selected and self._invocation.command == "ignore":
@@ -113,6 +114,9 @@ class Graph:
             database.unlink(missing_ok=True)  # it decides nothing for hopgate's tasks
         return {
             "default_tasks": ["ladder"],
+            # Each hop that is asked for gets its verdict. Those that must wait say so as a
+            # task_dep.
+            "continue": {name.partition(":")[0] for name in self._selected} == {"hop"},
             "backend": "json",
             "dep_file": str(database),
             "par_type": "thread",  # PHP does the work, and threads share what this run has read
@@ -173,7 +177,8 @@ class Graph:
             with outcome.or_exit():
                 tidy.clean(self._project)
         console.say(
-            f"{'Would free' if dry_run or self._dry else 'Freed'} all but the baseline and its pinned source in {self._project.folder}."
+            f"{'Would free' if dry_run or self._dry else 'Freed'} all but the baseline and "
+            f"its pinned source in {self._project.folder}."
         )
 
     def _hop(self, version: str) -> Iterator[Task]:

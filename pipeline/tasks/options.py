@@ -8,7 +8,8 @@ from pipeline import settings
 from pipeline.errors import HopgateError
 
 DESCRIPTIONS = {
-    "ladder": "the baseline, then each hop of hopgate.toml; stops at the first red one (the default)",
+    "ladder": "the baseline, then each hop of hopgate.toml; "
+    "stops at the first red one (the default)",
     "replay:baseline": "record the old PHP's answers, and pin the app's source",
     "replay:record": "save the baseline in the app as hopgate.recording.json, to commit",
     "replay:check": "replay on one PHP and compare with the saved recording; changes no code",
@@ -143,5 +144,6 @@ def overview() -> str:
         f"tasks, each with a --help:\n{tasks}\n\n{SETTINGS_HELP}\n"
         "  Booster's --path, --replay=FILE, --replay-out, --no-install and --dry-run work too.\n\n"
         "doit's commands: list [-s], info TASK, forget [TASK], clean, help\n"
-        "exit codes: 0 passed; 1 red, or the baseline was refused; 2 or 3 could not run; 130 interrupted"
+        "exit codes: 0 passed; 1 red, or the baseline was refused; 2 or 3 could not run; "
+        "130 interrupted"
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from doit.exceptions import TaskError, TaskFailed
+from doit.exceptions import TaskError, TaskFailed, UnmetDependency
 from doit.reporter import ConsoleReporter
 
 from pipeline import console
@@ -61,7 +61,9 @@ def reporter(at_end: Callable[[], None]) -> type:
                 super().skip_uptodate(task)
 
         def add_failure(self, task: Any, fail: Any) -> None:
-            if type(fail).__name__ != "UnmetDependency":
+            if isinstance(fail, UnmetDependency):
+                fail.__class__ = TaskFailed  # or doit would turn a red hop's exit code into 2
+            else:
                 super().add_failure(task, fail)
 
         def complete_run(self) -> None:

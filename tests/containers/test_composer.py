@@ -22,7 +22,8 @@ def require(app, repository, **more):
     }
     app.write("composer.json", json.dumps(manifest | more))
     app.page(
-        "require 'vendor/autoload.php'; echo lib(), getenv('COMPOSER_AUTH'), implode(glob('auth.*'));"
+        "require 'vendor/autoload.php'; echo lib(), getenv('COMPOSER_AUTH'), "
+        "implode(glob('auth.*'));"
     )
 
 

@@ -101,7 +101,10 @@ def test_a_service_is_awaited_reachable_by_name_and_fresh_for_every_replay(docke
 
 
 def test_a_service_is_awaited_by_its_health_check(docker_app):
-    recipe = f"FROM {IMAGE}\nHEALTHCHECK --interval=1s CMD test -e /up\nCMD sleep 1; touch /up; exec php -S 0.0.0.0:80"
+    recipe = (
+        f"FROM {IMAGE}\nHEALTHCHECK --interval=1s CMD test -e /up\nCMD sleep 1; touch /up; "
+        "exec php -S 0.0.0.0:80"
+    )
     docker("build", "-t", "hopgate-test-healthy", "-", input=recipe)
     docker_app.page(
         "var_dump((bool) fsockopen('web', 80));",
@@ -138,7 +141,8 @@ def test_an_image_that_cannot_load_the_clock_gives_both_sides_the_real_one(docke
         "-t",
         "hopgate-test-no-clock",
         "-",
-        input="FROM hopgate-test-php:8.2\nRUN echo disable_functions=shell_exec >/etc/php/8.2/cli/conf.d/x.ini",
+        input="FROM hopgate-test-php:8.2\nRUN echo disable_functions=shell_exec >"
+        "/etc/php/8.2/cli/conf.d/x.ini",
     )
     docker_app.settings["image"] = {"7.4": IMAGE, "8.2": "hopgate-test-no-clock"}
     docker_app.page("echo date('Y');", serve={"clock": "2001-01-01"})
@@ -151,7 +155,11 @@ def test_an_image_that_cannot_load_the_clock_gives_both_sides_the_real_one(docke
 def test_the_recipe_builds_on_a_stand_in_for_the_official_image(docker_app):
     """The stand-in's docker-php-ext-install takes Debian's package in place of compiling."""
     script = r"#!/bin/sh\nfor name; do :; done; apt-get install -y php-$name\n"
-    recipe = f"FROM hopgate-test-php:8.2\nRUN printf '{script}' >/usr/local/bin/docker-php-ext-install && chmod +x /usr/local/bin/* && ln -s /usr/share/php /usr/local/share/php"
+    recipe = (
+        f"FROM hopgate-test-php:8.2\nRUN printf '{script}' >"
+        "/usr/local/bin/docker-php-ext-install && chmod +x /usr/local/bin/* && ln -s "
+        "/usr/share/php /usr/local/share/php"
+    )
     docker("build", "-t", "hopgate-test-base:8.2", "-", input=recipe)
     app = docker_app
     app.settings = {

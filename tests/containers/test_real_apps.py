@@ -8,7 +8,10 @@ from pipeline.requestfile import jsonnet
 from tests.debian import apps
 
 REPLAYS = int(os.environ.get("HOPGATE_TESTS_REPLAYS", 2))
-PLANTED = "add_filter('the_title', function ($title) { return $title . (range('1', '2')[0] === 1 ? '' : '!'); });"
+PLANTED = (
+    "add_filter('the_title', function ($title) { return $title . (range('1', "
+    "'2')[0] === 1 ? '' : '!'); });"
+)
 
 
 def test_wordpress_goes_from_7_4_to_8_4_and_a_planted_bug_reddens_the_right_hop(docker_app):

@@ -62,7 +62,8 @@ def test_entry_points_get_todos_and_nothing_is_overwritten(app):
     app.php("public/index.php", "echo 'csrf'; // $_POST")
     app.php(
         "public/save.php",
-        "echo $_POST['title'], $_GET['id'], mb_strlen(''), function_exists('curl_init') && curl_init();",
+        "echo $_POST['title'], $_GET['id'], mb_strlen(''), "
+        "function_exists('curl_init') && curl_init();",
     )
     app.php("public/Model.php", "class Model {}")
     app.php("public/guarded.php", "defined('APP') or die(); echo 1;")

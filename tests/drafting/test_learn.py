@@ -103,7 +103,10 @@ def test_learning_runs_setup_again_uses_the_old_php_only_and_names_what_it_canno
 
 
 def test_of_a_crawled_page_that_will_not_hold_still_only_that_stretch_is_left_out(app):
-    page = 'echo "<h1>%s</h1>\\n"; $a = range(1, 30); shuffle($a); echo implode("\\n", $a), "\\n<p>%s</p>";'
+    page = (
+        'echo "<h1>%s</h1>\\n"; $a = range(1, 30); shuffle($a); echo implode("\\n", $a), '
+        '"\\n<p>%s</p>";'
+    )
     app.php("index.php", page % ("Top", "End"))
     app.requests(sequences=[{"name": "crawl", "requests": [{"path": "/"}]}])
     assert "shuffled list" in app.run("replay:learn").out

@@ -47,7 +47,8 @@ def test_every_replay_starts_from_the_same_state_and_the_app_is_untouched(either
 
 def test_a_cache_file_written_on_the_old_php_cannot_pass_the_hop(either):
     either.page(
-        f"if (!is_file('cache')) file_put_contents('cache', var_export({ON_OLD}, true)); readfile('cache');"
+        f"if (!is_file('cache')) file_put_contents('cache', var_export({ON_OLD}, true)); "
+        "readfile('cache');"
     )
     either.hop(code=1)
 
@@ -76,7 +77,8 @@ def test_a_setup_that_leaves_a_process_running_runs_inside_every_replay(either):
 
 def test_the_app_can_call_itself(either):
     either.page(
-        "$n = (int) @$_GET['n']; echo $n < 2 ? file_get_contents('http://127.0.0.1:8765/?n=' . ($n + 1)) : '', $n;"
+        "$n = (int) @$_GET['n']; echo $n < 2 ? file_get_contents('http://127.0.0.1:8765/?n=' "
+        ". ($n + 1)) : '', $n;"
     )
     either.hop()
     assert either.bodies() == ["210"]
@@ -122,15 +124,18 @@ def test_a_hop_that_changes_only_a_mail_or_a_row_or_a_file_goes_red(either):
     value = f"var_export({ON_OLD}, true)"
     either.php(
         "mail.php",
-        f"mail('a@example.invalid', 'Hi', 'Paid: ' . ($_GET ? {value} : ''), 'From: b@example.invalid');",
+        f"mail('a@example.invalid', 'Hi', 'Paid: ' . ($_GET ? {value} : ''), 'From: "
+        "b@example.invalid');",
     )
     either.php(
         "row.php",
-        f"$d = new PDO('sqlite:/tmp/db'); $d->exec('CREATE TABLE t (v)'); $d->prepare('INSERT INTO t VALUES (?)')->execute([{value}]);",
+        "$d = new PDO('sqlite:/tmp/db'); $d->exec('CREATE TABLE t (v)'); "
+        f"$d->prepare('INSERT INTO t VALUES (?)')->execute([{value}]);",
     )
     either.php(
         "file.php",
-        f"unlink('/tmp/db'); mkdir('out/a', 0777, true); file_put_contents('out/a/r.csv', {value});",
+        "unlink('/tmp/db'); mkdir('out/a', 0777, true); file_put_contents('out/a/r.csv', "
+        f"{value});",
     )
     either.php("log.php", f"unlink('out/a/r.csv'); file_put_contents('/tmp/log', {value});")
     paths = ["/mail.php", "/mail.php?v", "/row.php", "/file.php", "/log.php"]

@@ -180,7 +180,8 @@ def test_list_tells_the_truth_and_runs_nothing(green):
 
 def test_a_saved_recording_is_the_baseline_on_a_fresh_checkout(app):
     app.page(
-        "setcookie('sid', 'cookie' . 'secret'); echo date('c'), filemtime(__FILE__), \"\\xff\";"
+        "session_id('cookie' . 'secret'); session_start(); error_log(session_id()); "
+        "echo date('c'), filemtime(__FILE__), \"\\xff\";"
     )
     app.run("replay:record")
     saved = (app.path / "hopgate.recording.json").read_text()
@@ -235,7 +236,7 @@ def test_baseline_ref_pins_a_commit(app):
 @pytest.mark.parametrize("kind", ["thread", "process"])
 def test_doit_runs_hops_side_by_side(app, kind):
     app.page('echo htmlspecialchars("it\'s");', serve={"setup": "touch /tmp/x"})
-    words = ["-n", "2", "-P", kind, "--continue", "hop:8.0", "hop:8.1", f"app={app.path}"]
+    words = ["-n", "2", "-P", kind, "hop:8.0", "hop:8.1", f"app={app.path}"]
     app.run(*words, command=[BIN / "doit"], cwd=ROOT, code=1)
     assert (app.report("8.0")["passed"], app.report("8.1")["passed"]) == (True, False)
 

@@ -50,7 +50,8 @@ def test_a_users_own_dodo_needs_one_import(app):
     app.page("echo 1;")
     app.write(
         "dodo.py",
-        "from pipeline.dodo import *\n\ndef task_mine():\n    return {'actions': ['echo mine'], 'verbosity': 2}\n",
+        "from pipeline.dodo import *\n\ndef task_mine():\n    return {'actions': "
+        "['echo mine'], 'verbosity': 2}\n",
     )
     assert "Replay passed" in app.run("hop:8.0", command=[BIN / "doit"]).out
     assert app.run("mine", command=[BIN / "doit"]).out == ".  mine\nmine\n"

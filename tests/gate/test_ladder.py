@@ -12,7 +12,9 @@ def ladder(app, tmp_path):
     app.log = tmp_path / "upgrades"
     app.settings |= {
         "hops": ["8.0", "8.1", "8.5"],
-        "upgrade": f"echo {{php}} >>{app.log}; test ! -e up-{{php}}.sed || sed -i -f up-{{php}}.sed index.php",
+        "upgrade": f"echo {{php}} >>{app.log}; test ! -e up-{{php}}.sed || sed -i -f "
+        f"up-{{php}}.sed "
+        "index.php",
         "test": "php -l index.php",
     }
     return app

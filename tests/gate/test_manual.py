@@ -49,7 +49,9 @@ def test_settings(app, language, text):
 
 @pytest.mark.parametrize(("language", "text"), blocks("sh", "yaml"))
 def test_command_lines_are_understood(language, text):
-    for line in re.findall(r"(?m)^(?:\s*- run: )?hopgate\b(.*)", text.replace("${{ matrix.php }}", "8.0")):
+    for line in re.findall(
+        r"(?m)^(?:\s*- run: )?hopgate\b(.*)", text.replace("${{ matrix.php }}", "8.0")
+    ):
         typed = invocation.read(shlex.split(line, comments=True))
         settings.check_words(typed.words)
         assert all(map(options.describe, typed.rest))
@@ -70,7 +72,11 @@ def test_upgrading_step_by_step_ends_in_the_readmes_difference(notes):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((.*?)\)", page.read_text())):
+    for target, _, anchor in (
+        link.partition("#") for link in re.findall(r"\]\((.*?)\)", page.read_text())
+    ):
         assert (page.parent / target).is_file()
         titles = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text()) if anchor else [""]
-        assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+        assert anchor in [
+            re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
+        ]

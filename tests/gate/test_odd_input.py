@@ -187,7 +187,8 @@ def test_answers_past_the_limits_are_differences_under_a_cap_on_memory(app):
         "endless": "while (true) echo str_repeat('x', 1 << 16);",
         "huge": "for ($i = 0; $i < 200; $i++) echo str_repeat('x', 1 << 20);",
         "bomb": "header('Content-Encoding: gzip'); readfile('bomb.gz');",
-        "deep": "header('Content-Type: application/json'); echo str_repeat('[', 10000), str_repeat(']', 10000);",
+        "deep": "header('Content-Type: application/json'); echo str_repeat('[', 10000), "
+        "str_repeat(']', 10000);",
     }
     for name, code in pages.items():
         app.php(f"{name}.php", f"if ({ON_OLD}) exit('{name}'); {code}")

@@ -59,7 +59,8 @@ def test_with_no_recording_a_call_is_listed_and_fails_alike(app):
 def test_a_call_that_the_app_does_not_wait_for_stays_with_its_request(app):
     app.php(
         "index.php",
-        "if ($_GET) fwrite(fsockopen('hook.test', 80), \"GET /ping HTTP/1.1\\r\\nHost: hook.test\\r\\n\\r\\n\");",
+        "if ($_GET) fwrite(fsockopen('hook.test', 80), \"GET /ping HTTP/1.1\\r\\nHost: "
+        'hook.test\\r\\n\\r\\n");',
     )
     app.requests(*["/?go", "/"] * 20)
     app.hop()
@@ -94,7 +95,8 @@ def test_with_a_recording_a_miss_refuses_the_baseline_unless_allowed(app):
 def test_recording_lets_only_the_named_hosts_through_and_keeps_no_secret(either):
     with origin() as allowed, origin() as other:
         either.page(
-            f"echo file_get_contents('{allowed.url}/?api_key=' . 'k3y' . 'k3y'), @file_get_contents('{other.url}');",
+            f"echo file_get_contents('{allowed.url}/?api_key=' . 'k3y' . 'k3y'), "
+            f"@file_get_contents('{other.url}');",
             serve=OUTBOUND,
         )
         assert "replay:outbound" in either.baseline(code=2).err
@@ -112,9 +114,16 @@ def test_recording_lets_only_the_named_hosts_through_and_keeps_no_secret(either)
 SOAP = '<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/"><e:Body><r><v>soap</v></r></e:Body></e:Envelope>'
 CLIENTS = {
     "curl": "$c = curl_init('https://api.test/'); curl_exec($c);",
-    "curl with a CA bundle of its own": "$c = curl_init('https://api.test/'); curl_setopt($c, CURLOPT_CAINFO, '/app/own.pem'); curl_exec($c);",
-    "streams with a CA bundle of their own": "readfile('https://api.test/', false, stream_context_create(['ssl' => ['cafile' => '/app/own.pem']]));",
-    "SoapClient": "echo str_replace('soap', 'ok', (new SoapClient(null, ['location' => 'https://api.test/soap', 'uri' => 'urn:x']))->ask());",
+    "curl with a CA bundle of its own": "$c = curl_init('https://api.test/'); curl_setopt($c, "
+    "CURLOPT_CAINFO, "
+    "'/app/own.pem'); "
+    "curl_exec($c);",
+    "streams with a CA bundle of their own": "readfile('https://api.test/', false, "
+    "stream_context_create(['ssl' => "
+    "['cafile' => "
+    "'/app/own.pem']]));",
+    "SoapClient": "echo str_replace('soap', 'ok', (new SoapClient(null, "
+    "['location' => 'https://api.test/soap', 'uri' => 'urn:x']))->ask());",
     "Guzzle": "require '/usr/share/php/GuzzleHttp/autoload.php'; echo (new GuzzleHttp\\Client())->get('https://api.test/')->getBody();",
 }
 

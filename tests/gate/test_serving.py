@@ -74,7 +74,8 @@ def test_the_jar(app):
     app.php("set.php", "foreach (['a', 'b', 'c', 'd'] as $n) setcookie($n, 'v', time() + 60);")
     app.php(
         "del.php",
-        "setcookie('a', ''); header('Set-Cookie: b=v; expires=Thu, 01-Jan-2015 00:00:00 GMT', false);",
+        "setcookie('a', ''); header('Set-Cookie: b=v; expires=Thu, "
+        "01-Jan-2015 00:00:00 GMT', false);",
     )
     app.php("show.php", "echo http_build_query($_COOKIE);")
     show = {"path": "/show.php"}
@@ -151,7 +152,10 @@ def test_compressed_and_cut_bodies_are_compared_as_a_client_sees_them(app):
 
 def test_a_php_file_that_the_app_rewrites_is_read_again(app):
     app.php("value.php", "return 0;")
-    code = "echo require 'value.php'; file_put_contents('value.php', '<?php return ' . $_GET['n'] . ';');"
+    code = (
+        "echo require 'value.php'; file_put_contents('value.php', '<?php return ' . "
+        "$_GET['n'] . ';');"
+    )
     app.php("index.php", code + " echo require 'value.php';")
     app.requests(*(f"/?n={n}" for n in range(1, 5)), serve={"clock": "2100-01-01"})
     app.run("hop:8.5")
@@ -168,7 +172,8 @@ def test_opcache_keeps_the_apps_files_when_the_clock_is_behind_them(app):
 
 def test_a_chatty_log_does_not_freeze_the_server(app):
     app.page(
-        "for ($i = 0; $i < 50000; $i++) { error_log(str_repeat('x', 99)); echo $none; } echo 'done';"
+        "for ($i = 0; $i < 50000; $i++) { error_log(str_repeat('x', 99)); echo $none; "
+        "} echo 'done';"
     )
     app.hop()
     assert app.bodies() == ["done"]

@@ -12,7 +12,7 @@ TRUTH = json.loads((PAGES / "truth.json").read_text())
 
 
 def assert_true_verdicts(app):
-    app.run("-n", "2", "--continue", "hop:7.3", "hop:8.0", "hop:8.1", "hop:8.5", code=1)
+    app.run("-n", "2", "hop:7.3", "hop:8.0", "hop:8.1", "hop:8.5", code=1)
     for version in ("7.3", "8.0", "8.1", "8.5"):
         red = {each["name"].removeprefix("GET /") for each in app.report(version)["differences"]}
         assert red == {name for name, t in TRUTH.items() if version in t["differs_from_7.4_on"]}
@@ -62,7 +62,8 @@ def test_unknown_paths_and_static_files_pass_from_7_4_to_8_5(app, front_controll
 def test_the_verdict_reads_as_the_manual_says(app):
     app.php(
         "c.php",
-        "header('Content-Type: application/json'); echo json_encode(['code' => 'abc', 'zero' => 0 == 'abc']);",
+        "header('Content-Type: application/json'); echo json_encode(['code' => 'abc', "
+        "'zero' => 0 == 'abc']);",
     )
     app.requests({"path": "/c.php", "name": "a word", "query": {"code": "abc"}}, "/none")
     assert "Replay: recorded 2 answers on PHP 7.4 from booster-replay.json." in app.baseline().out
@@ -113,11 +114,13 @@ def test_a_request_that_hangs_or_kills_the_server_is_a_difference(app, harm, sai
 def test_a_secure_session_cookie_is_sent_back(app):
     app.php(
         "in.php",
-        "session_set_cookie_params(0, '/else', 'example.invalid', true); session_start(); $_SESSION['u'] = 1;",
+        "session_set_cookie_params(0, '/else', 'example.invalid', true); session_start(); "
+        "$_SESSION['u'] = 1;",
     )
     app.php(
         "me.php",
-        f"session_start(); if (empty($_SESSION)) header('Location: /in.php'); else var_dump({ON_OLD});",
+        "session_start(); if (empty($_SESSION)) header('Location: /in.php'); "
+        f"else var_dump({ON_OLD});",
     )
     app.requests("/in.php", "/me.php")
     app.hop(code=1)

@@ -80,12 +80,18 @@ def test_pipelined_chunked_and_expecting_requests(proxy):
         entry("http://a.test/", "fast", "POST", post=post),
         words=["--timing"],
     )
-    chunked = b"POST http://a.test/ HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n2\r\nbc\r\n0\r\n\r\n"
+    chunked = (
+        b"POST http://a.test/ HTTP/1.1\r\nTransfer-Encoding: "
+        b"chunked\r\n\r\n1\r\na\r\n2\r\nbc\r\n0\r\n\r\n"
+    )
     got = talk(running.port, b"GET http://a.test/ HTTP/1.1\r\n\r\n" + chunked)
     assert got.index(b"slow") < got.index(b"fast")
     head = b"POST http://a.test/ HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 3\r\n\r\n"
     assert talk(running.port, head, b"abc").startswith(b"HTTP/1.1 100")
-    upgrade = b"POST http://a.test/ HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: 3\r\n\r\nabc"
+    upgrade = (
+        b"POST http://a.test/ HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: "
+        b"3\r\n\r\nabc"
+    )
     assert talk(running.port, upgrade).endswith(b"fast")
 
 

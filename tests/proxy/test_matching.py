@@ -37,8 +37,8 @@ def test_the_status_headers_and_body_come_back_as_they_were(load):
         load(entry(URL, "made", status=201, headers=[("X-A", "1"), ("Content-Type", JSON)]))
     )
     assert (
-        reply.head
-        == b"HTTP/1.1 201 Created\r\nX-A: 1\r\nContent-Type: application/json\r\nContent-Length: 4\r\n"
+        reply.head == b"HTTP/1.1 201 Created\r\nX-A: 1\r\nContent-Type: "
+        b"application/json\r\nContent-Length: 4\r\n"
     )
     assert reply.body == b"made"
 

@@ -62,7 +62,8 @@ def test_accepting_twenty_pages_is_one_command_and_any_further_change_is_red(app
     def page(price):
         app.php(
             "index.php",
-            f"echo htmlspecialchars(\"it's\"), \"\\n\\n<hr>\\n<hr>\\n\", time(), ' ', $_GET['n'] == 7 ? {price} : 5;",
+            'echo htmlspecialchars("it\'s"), "\\n\\n<hr>\\n<hr>\\n", time(), \' \', '
+            f"$_GET['n'] == 7 ? {price} : 5;",
         )
 
     page(5)
@@ -140,7 +141,8 @@ def test_junit_and_github_actions(app, tmp_path):
     said = app.hop(code=1).out
     commands = [line for line in said.splitlines() if line.lstrip().startswith("::")]
     assert commands == [
-        "::error file=app/bad.php,line=2,title=hopgate::Uncaught Error: Call to undefined function nope()"
+        "::error file=app/bad.php,line=2,title=hopgate::Uncaught Error: "
+        "Call to undefined function nope()"
     ]
     assert "\x1b" not in said
     assert (tmp_path / "s.md").read_text().startswith("### Replay failed on PHP 8.0")
@@ -167,7 +169,10 @@ def test_a_terminal_gets_colour_and_the_changed_word_marked(app):
 
 
 def test_the_html_report_shows_the_apps_text_as_text(app, chromium):
-    hostile = '</table></details><script>document.title="ran"</script><img src=x onerror="document.title=1"><!--'
+    hostile = (
+        '</table></details><script>document.title="ran"</script><img src=x '
+        'onerror="document.title=1"><!--'
+    )
     app.php(
         "index.php",
         f"echo '{hostile}', $_GET['n'], ' ', {ON_OLD} ? 'old' : 'new'; trigger_error('{hostile}');",

@@ -157,8 +157,8 @@ def test_which_headers_are_compared():
     )
     head = Viewer(rules("csrf")).head(seen).decode()
     assert (
-        head
-        == "status: 200\ncontent-type: text/html\nlocation: <app>/x?_token=<CSRF>\nallow: GET\nset-cookie: sid"
+        head == "status: 200\ncontent-type: text/html\nlocation: <app>/x?_token=<CSRF>\nallow: "
+        "GET\nset-cookie: sid"
     )
     using = rules(
         {"pattern": "^allow: .*", "replace": "", "in": "headers"},

@@ -13,7 +13,8 @@ from pipeline.runtime import recipe
 from pipeline.tasks.schemas import schemas
 from tests.driver import ROOT
 
-# All the syntax and every function that the files use. Each is in PHP 5.5; check one before adding it.
+# All the syntax and every function that the files use. Each is in PHP 5.5; check one before
+# adding it.
 KNOWN = json.loads((ROOT / "tests/unit/php55.json").read_text())
 
 

@@ -6,6 +6,7 @@ function wp_new_blog_notification() {}
 require __DIR__ . '/wp-load.php';
 require ABSPATH . 'wp-admin/includes/upgrade.php';
 wp_install('Fixture', 'admin', 'admin@example.invalid', false, '', 'fixture-password');
+update_option('permalink_structure', '');
 wp_set_current_user(1);
 for ($n = 1; $n <= 30; $n++) {
     wp_insert_post(array(
