@@ -6,7 +6,8 @@ from benchmarks.measure import median
 from tests.driver import BIN, ROOT
 
 JSON_PAGE = """header('Content-Type: application/json'); $rows = [];
-for ($i = 0; $i < 230; $i++) $rows[] = ['id' => $i, 'name' => md5("$_GET[n] $i"), 'price' => $i + .25, 'tags' => ['a', 'b']];
+for ($i = 0; $i < 230; $i++) $rows[] = ['id' => $i, 'name' => md5("$_GET[n] $i"),
+    'price' => $i + .25, 'tags' => ['a', 'b']];
 echo json_encode(['_token' => md5(mt_rand()), 'rows' => $rows]);"""
 
 

@@ -41,7 +41,7 @@ def before(
 ) -> tuple[list[str], str, int]:
     """Patterns for what stands before `at`, the nearest first, going back no further than `floor`.
 
-    With them come the nearest word that names something, and how many patterns it takes to reach it.
+    With them come the nearest word that names something, and how many patterns reach it.
     """
     origin = text.rfind(b"\n", 0, at) + 1 if in_line else 0
     begin = max(floor, origin, at - _CONTEXT_BYTES)

@@ -29,8 +29,8 @@ class Hunk(NamedTuple):
 def blocks(old: Sequence[bytes], new: Sequence[bytes]) -> list[Block]:
     numbers: dict[bytes, int] = {}
     a, b = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
-    start = _shared(a, b)
-    end = _shared(a[start:][::-1], b[start:][::-1])
+    start = shared(a, b)
+    end = shared(a[start:][::-1], b[start:][::-1])
     a, b = a[start : len(a) - end], b[start : len(b) - end]
     if len(a) * len(b) > _MOST_WORK and len(a) != len(b):
         return [(start, start + len(a), start, start + len(b))]
@@ -47,7 +47,7 @@ def blocks(old: Sequence[bytes], new: Sequence[bytes]) -> list[Block]:
     return found
 
 
-def _shared(a: Sequence[int] | bytes, b: Sequence[int] | bytes) -> int:
+def shared(a: Sequence[int] | bytes, b: Sequence[int] | bytes) -> int:
     """The length of the common start."""
     low, high = 0, min(len(a), len(b))
     while low < high:
@@ -59,8 +59,8 @@ def _shared(a: Sequence[int] | bytes, b: Sequence[int] | bytes) -> int:
 def word_blocks(old: bytes, new: bytes, words: re.Pattern[bytes] = WORDS) -> list[Block]:
     """Byte ranges. Only the stretch from the first change to the last is split into words."""
     margin = 256  # so that no word is cut
-    start = max(0, _shared(old, new) - margin)
-    end = max(0, _shared(old[start:][::-1], new[start:][::-1]) - 2 * margin)
+    start = max(0, shared(old, new) - margin)
+    end = max(0, shared(old[start:][::-1], new[start:][::-1]) - 2 * margin)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if max(len(old), len(new)) > _MOST_WORD_BYTES:
         inner = [(0, len(old), 0, len(new))]

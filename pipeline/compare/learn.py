@@ -4,14 +4,13 @@ A rule is a value's shape, anchored on the text before it. The anchor is the sho
 value which was steady, so one rule serves all the pages that share it and hides nothing beside it.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from pipeline import pattern
-from pipeline.compare import anchor, volatile
+from pipeline.compare import anchor, diff, volatile
 from pipeline.compare.describe import pairs
 from pipeline.compare.verdict import UNSTEADY
 from pipeline.compare.view import Part, View
@@ -162,7 +161,7 @@ def _alike(sites: list[_Site], steady: list[_Site]) -> bool:
 
 
 def _clusters(text: bytes, spots: list[Spot]) -> Iterator[tuple[int, list[Spot]]]:
-    """Spots with nothing between them to anchor on go together. Each comes with where the last ended."""
+    """Groups spots that have no anchor between them. Each group comes with the last one's end."""
     cluster: list[Spot] = []
     floor = 0
     for spot in spots:
@@ -204,8 +203,8 @@ def _named_apart(rules: list[Rule]) -> list[Rule]:
 def stretch(name: str, request: str, bodies: Sequence[bytes]) -> Rule:
     """Hides one answer's body from the first line that varies to the last, and no more."""
     first = bodies[0]
-    start = len(os.path.commonprefix(bodies))
-    end = len(first) - len(os.path.commonprefix([body[start:][::-1] for body in bodies]))
+    start = min(diff.shared(first, body) for body in bodies)
+    end = len(first) - min(diff.shared(first[start:][::-1], b[start:][::-1]) for b in bodies)
     floor = max(0, start - 2000)
     start = (first.rfind(b"\n", floor, start) + 1) or (first.rfind(b">", floor, start) + 1) or floor
     end = next(

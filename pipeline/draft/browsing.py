@@ -175,7 +175,7 @@ class _Builder:
         return None
 
     def _is_new_id(self, position: int, name: str, value: str) -> bool:
-        """A number that the app made up: in a write's answer, a hidden field, or a link that a write added."""
+        """A number that the app made: in a write's answer, a hidden field or a new link."""
         entry, number = self._earlier[position][0], value.encode()
         if entry.method != "GET" and re.search(rb'(?i)id"\s*:\s*"?%s\b' % number, entry.body):
             return True

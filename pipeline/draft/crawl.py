@@ -69,7 +69,7 @@ class Crawl:
     def run(
         self, home: str, more: Iterable[str], limit: int, advance: Callable[[], None]
     ) -> list[Draft]:
-        """The sequence that was walked, then one for each form. `more` are tried after the links."""
+        """The sequence walked, then one for each form. `more` are tried after the links."""
         self._offer(home, 0)
         waiting, deadline = list(more), time.monotonic() + SECONDS_LIMIT
         signed_in = self._standing(home)
@@ -103,7 +103,7 @@ class Crawl:
         return [walked, *self._forms.values()] if walked["requests"] else []
 
     def _tells_something(self, url: str, answer: Answer) -> bool:
-        """A hundred pages that all lead to the sign-in, or are all blank, say no more than three."""
+        """A hundred pages that are blank, or all lead to the sign-in, say no more than three."""
         location = answer.header("location").partition("?")[0]
         forms = Page(url, answer.body).forms() if b"password" in answer.body else ()
         wall = [

@@ -46,7 +46,8 @@ def _request(request: dict[str, Any], indent: str) -> str:
         given.append(more.pop("form"))
     elif method != "GET":
         return _value(request, indent)
-    return f"h.{method.lower()}({', '.join(_value(each, indent) for each in [*given, *filter(None, [more])])})"
+    arguments = ", ".join(_value(each, indent) for each in (*given, *filter(None, [more])))
+    return f"h.{method.lower()}({arguments})"
 
 
 def _value(value: Any, indent: str) -> str:
@@ -63,7 +64,8 @@ def _value(value: Any, indent: str) -> str:
     line = f"{ends[0]}{', '.join(items)}{ends[1]}" if items else "".join(ends).replace(" ", "")
     if len(indent + line) <= _WIDTH and "\n" not in line:
         return line
-    return f"{ends[0][0]}\n{''.join(f'{inner}{item},{chr(10)}' for item in items)}{indent}{ends[1][-1]}"
+    lines = "".join(f"{inner}{item},\n" for item in items)
+    return f"{ends[0][0]}\n{lines}{indent}{ends[1][-1]}"
 
 
 def _key(key: str) -> str:

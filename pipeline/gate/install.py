@@ -1,4 +1,4 @@
-"""`composer install` in hopgate's copy: the one step with the network and the user's credentials."""
+"""`composer install` in hopgate's copy: the one step with the network and credentials."""
 
 import json
 import os

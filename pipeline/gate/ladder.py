@@ -27,7 +27,7 @@ _Rungs = dict[str, Rung]
 
 
 def _rungs(project: Project) -> _Rungs:
-    """They belong to one "before", and are forgotten if the app is put back to before an upgrade."""
+    """They belong to one "before", and are forgotten when an upgrade is undone."""
     rungs = sealed.load(project.folder / "ladder", _Rungs, before(project).name) or {}
     rewriting = [(v, rung) for v, rung in sorted(rungs.items()) if rung.started_on != rung.left]
     now = _digest(project) if rewriting else ""

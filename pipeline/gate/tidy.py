@@ -24,7 +24,7 @@ def drop_unused_files(project: Project, in_use: list[Tree]) -> None:
 
 
 def clean(project: Project) -> None:
-    """Frees all but the baseline, its pinned source, and the record of the upgrades that have run."""
+    """Frees all but the baseline, its pinned source, and the record of the ladder."""
     for path in (project.steps, project.folder / "stages"):
         state.remove(path)
     for path in (path for glob in GLOBS for path in project.folder.glob(glob)):

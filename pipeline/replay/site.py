@@ -117,7 +117,7 @@ class Site:
             raise Red(f"On PHP {version}, {what} (`{command}`) {done.failure()}")
 
     def backdate(self) -> None:
-        """Gives the files written here the pinned instant, so that they look alike on both sides."""
+        """Gives the files written here the pinned instant, to look alike on both sides."""
         if self.start.instant is not None:
             written = self.walk([APP, TMP], self.opened_at - 1, everything=False)
             files = self.start.files

@@ -14,7 +14,7 @@ _ALWAYS = ("opcache",)
 
 
 def steps(extensions: Sequence[str], version: str) -> str:
-    """A line an extension for php/install-extensions.sh: name|packages|configure flags|PECL name."""
+    """One line an extension, as php/install-extensions.sh reads them."""
     lines = []
     for name in sorted({*extensions, *_ALWAYS}):
         how: dict[str, str] = {}

@@ -31,7 +31,8 @@ DESCRIPTIONS = {
 STEPS = ("upgrade", "install", "test", "setup", "answers", "compare", "hop")
 SETTINGS_HELP = """\
 settings, which override hopgate.toml:
-  app=DIR  file=FILE  out=DIR  from=X.Y  runtime=native|docker  image=NAME  install=no  dry-run=yes"""
+  app=DIR  file=FILE  out=DIR  from=X.Y  runtime=native|docker  image=NAME
+  install=no  dry-run=yes"""
 
 
 def _version(text: str) -> str:

@@ -50,7 +50,7 @@ def action(work: Callable[[], object], failed: Callable[[Exception], None]) -> C
 
 def reporter(at_end: Callable[[], None]) -> type:
     class Quiet(ConsoleReporter):  # type: ignore[misc]
-        """hopgate's tasks speak for themselves. Others in the same dodo.py are reported as usual."""
+        """hopgate's tasks speak for themselves. A user's own are reported as usual."""
 
         def execute_task(self, task: Any) -> None:
             if not options.describe(task.name):

@@ -27,7 +27,8 @@ def test_laravel_routes_with_groups_prefixes_and_resources():
     // Route::get('/commented', 'A@a');
     Route::get('/', 'A@a')->name('home');
     Route::middleware('auth')->prefix('admin')->group(function () {
-        Route::group(['prefix' => 'v1', 'as' => 'x'], function () { Route::match(['get', 'post'], 'a/{id?}', 'A@a'); });
+        Route::group(['prefix' => 'v1', 'as' => 'x'], function ()
+            { Route::match(['get', 'post'], 'a/{id?}', 'A@a'); });
         Route::resource('photos.tags', 'T')->only(['index', 'update']);
     });
     Route::resource('notes', 'N', ['except' => ['create', 'edit', 'update', 'destroy']]);
@@ -44,9 +45,11 @@ def test_laravel_routes_with_groups_prefixes_and_resources():
 
 def test_slim_routes():
     source = b"""<?php
-    $app->get('/batches/:id', function ($id) use ($app) { $app->request()->get('/not', 1); $cache->get('/no', 1); });
+    $app->get('/batches/:id', function ($id) use ($app) { $app->request()->get('/not', 1);
+        $cache->get('/no', 1); });
     $app->map('/both(/:page)', 'f')->via('GET', 'POST');
-    $app->group('/api', function ($group) { $group->map(['PUT'], '/x/{id:[0-9]+}[/{more}]', 'f'); $this->get('', 'f'); });"""
+    $app->group('/api', function ($group)
+        { $group->map(['PUT'], '/x/{id:[0-9]+}[/{more}]', 'f'); $this->get('', 'f'); });"""
     assert listed(routes.slim({"index.php": source})) == [
         "GET /batches/{id}",
         "GET /both",
@@ -99,10 +102,13 @@ def test_three_commands_give_a_true_verdict_on_an_app_that_nobody_described(app)
     )
     app.php(
         "index.php",
-        """echo '<link rel=stylesheet href="style.php"><p>', htmlspecialchars(json_encode($_GET)), '</p>';
-        foreach (['about', 'news', 'help', 'terms'] as $page) echo "<a href='?page=$page'>$page</a>";
+        """echo '<link rel=stylesheet href="style.php"><p>',
+            htmlspecialchars(json_encode($_GET)), '</p>';
+        foreach (['about', 'news', 'help', 'terms'] as $page)
+            echo "<a href='?page=$page'>$page</a>";
         for ($id = 1; $id < 99; $id++) echo "<a href='?page=item&amp;id=$id'>item</a>";
-        echo '<a href="https://elsewhere.test/">x</a><a href="?do=delete&id=1">x</a><a href="?t={{x}}">x</a>';
+        echo '<a href="https://elsewhere.test/">x</a><a href="?do=delete&id=1">x</a>
+            <a href="?t={{x}}">x</a>';
         echo '<form><input name=q></form><form method=post><input name=title>';
         echo '<input type=hidden name=sectok value="', md5(mt_rand()), '"></form>';""",
     )
@@ -133,7 +139,8 @@ def test_a_crawl_goes_on_from_a_sign_in_and_does_not_sign_out(app):
         if ($_POST) { $_SESSION['in'] = 1; exit(header('Location: /')); }
         if (isset($_GET['bye'])) { $_SESSION = []; exit('Bye'); }
         if (!$_SESSION) exit('<form method=post><input type=password name=password></form>');
-        echo 'Private <a href=?bye>x</a> <a href=?logout>x</a> <a href=?p=one>x</a> <a href=?p=two>x</a>';""",
+        echo 'Private <a href=?bye>x</a> <a href=?logout>x</a> <a href=?p=one>x</a>
+            <a href=?p=two>x</a>';""",
     )
     app.requests(
         sequences=[

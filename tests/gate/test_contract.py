@@ -96,8 +96,10 @@ def test_a_request_sees_the_same_second_on_both_sides_however_long_it_takes(eith
         "index.php",
         f"""if (!{ON_OLD}) usleep(600000); setlocale(LC_ALL, '');
         for ($i = 0; $i < 50000; $i++) time();
-        echo date('c'), ' ', $_SERVER['REQUEST_TIME'] - time(), ' ', (int) (uniqid() !== uniqid()), ' ',
-            file_get_contents('/tmp/at'), ' ', filemtime('/tmp/at') - file_get_contents('/tmp/at');""",
+        echo date('c'), ' ', $_SERVER['REQUEST_TIME'] - time(), ' ',
+            (int) (uniqid() !== uniqid()), ' ',
+            file_get_contents('/tmp/at'), ' ',
+                filemtime('/tmp/at') - file_get_contents('/tmp/at');""",
     )
     serve = {"clock": "2024-02-29T23:59:59Z", "setup": "php -r 'echo time();' >/tmp/at"}
     either.requests("/", "/", "/", serve=serve)

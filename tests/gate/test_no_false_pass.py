@@ -13,15 +13,19 @@ PLANTED = """
 $v = require __DIR__ . '/../planted.php';
 Route::get('/page', function () use ($v) {
     mail($v['mail to'] . '@example.invalid', $v['subject'], $v['mail body']);
-    $post = ['method' => $v['method'], 'header' => 'Content-Type: text/plain', 'content' => $v['sent']];
-    @file_get_contents("http://{$v['host']}.test/?q={$v['query']}", false, stream_context_create(['http' => $post]));
+    $post = ['method' => $v['method'], 'header' => 'Content-Type: text/plain',
+        'content' => $v['sent']];
+    @file_get_contents("http://{$v['host']}.test/?q={$v['query']}",
+        false, stream_context_create(['http' => $post]));
     $database = new PDO('sqlite:/tmp/db');
     $database->exec('CREATE TABLE t (a, b)');
-    $database->prepare('INSERT INTO t VALUES (?, CAST(? AS BLOB))')->execute([$v['row'], $v['blob']]);
+    $database->prepare('INSERT INTO t VALUES (?, CAST(? AS BLOB))')->execute([$v['row'],
+        $v['blob']]);
     file_put_contents("/tmp/{$v['file name']}.out", $v['file']);
     file_put_contents('/tmp/log', $v['command']);
     setcookie($v['cookie'], 'x');
-    $headers = ['Content-Type' => "text/html; v={$v['type']}", 'Allow' => $v['allow'], 'Location' => $v['location'], 'X-Extra' => $v['header']];
+    $headers = ['Content-Type' => "text/html; v={$v['type']}", 'Allow' => $v['allow'],
+        'Location' => $v['location'], 'X-Extra' => $v['header']];
     return response(page($v['text']) . $v['beside a mask'] . ' ' . csrf_token() . "\\xe9{$v['latin-1']}", 200 + crc32($v['status']) % 3, $headers);
 });
 Route::get('/json', function () use ($v) {

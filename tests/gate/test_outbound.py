@@ -41,9 +41,12 @@ def test_calls_are_answered_with_no_change_to_the_app_and_from_the_top(either):
 def test_a_hop_that_changes_only_what_the_app_sends_goes_red(either):
     either.write("calls.har", har(entry("https://pay.test/charge?at=1", method="POST")))
     either.page(
-        f"""$body = json_encode(['at' => mt_rand(), 'php' => PHP_VERSION, 'paid' => $_GET && {ON_OLD}]);
-        $post = ['method' => 'POST', 'header' => 'Content-Type: application/json', 'content' => $body];
-        echo file_get_contents('https://pay.test/charge?at=' . mt_rand(), false, stream_context_create(['http' => $post]));"""
+        f"""$body = json_encode(['at' => mt_rand(), 'php' => PHP_VERSION,
+            'paid' => $_GET && {ON_OLD}]);
+        $post = ['method' => 'POST', 'header' => 'Content-Type: application/json',
+            'content' => $body];
+        echo file_get_contents('https://pay.test/charge?at=' . mt_rand(),
+            false, stream_context_create(['http' => $post]));"""
     )
     either.requests("/", "/?x", serve={"outbound": {"har": "calls.har", "ignore": ["at"]}})
     assert '+     "paid": false' in either.hop(code=1).out
@@ -162,7 +165,8 @@ def test_a_phpcas_sign_in_passes_against_a_recorded_exchange(docker_app):
     apps.extract("/usr/share/php/Psr", app.path / "lib/Psr")
     app.php(
         "index.php",
-        """set_include_path(__DIR__ . '/lib'); require 'Psr/Log/autoload.php'; require 'CAS/source/CAS.php';
+        """set_include_path(__DIR__ . '/lib'); require 'Psr/Log/autoload.php';
+            require 'CAS/source/CAS.php';
         phpCAS::client(CAS_VERSION_2_0, 'cas.test', 443, '/cas', 'http://127.0.0.1:8765');
         phpCAS::setCasServerCACert('/etc/ssl/certs/ca-certificates.crt');
         phpCAS::forceAuthentication(); echo 'Hello ', phpCAS::getUser();""",

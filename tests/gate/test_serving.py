@@ -6,9 +6,11 @@ import os
 
 from tests.driver import ON_OLD
 
-ECHO = """echo json_encode(['uri' => $_SERVER['REQUEST_URI'], 'headers' => getallheaders(), 'post' => $_POST,
+ECHO = """echo json_encode(['uri' => $_SERVER['REQUEST_URI'], 'headers' => getallheaders(),
+    'post' => $_POST,
   'input' => file_get_contents('php://input'), 'cookies' => $_COOKIE,
-  'files' => array_map(function ($f) { return [$f['name'], file_get_contents($f['tmp_name'])]; }, $_FILES)]);"""
+  'files' => array_map(function ($f)
+      { return [$f['name'], file_get_contents($f['tmp_name'])]; }, $_FILES)]);"""
 
 
 def seen(app, *requests, **rest):
@@ -97,7 +99,8 @@ def test_the_jar(app):
 
 def test_scripts_see_what_apache_would_give_them(app):
     show = """function f() { global $g; return $g; } $g = 'global';
-        echo $_SERVER['SCRIPT_NAME'], ' ', $_SERVER['PHP_SELF'], ' ', $_SERVER['PATH_INFO'] ?? '-', ' ',
+        echo $_SERVER['SCRIPT_NAME'], ' ', $_SERVER['PHP_SELF'], ' ',
+            $_SERVER['PATH_INFO'] ?? '-', ' ',
             getcwd(), ' ', f(), ' ', $_SERVER['MODE'], getenv('MODE'), ini_get('precision');"""
     for name in ("public/index.php", "public/sub/page.php", "public/sub/index.php"):
         app.php(name, show)
