@@ -26,7 +26,8 @@ Route::get('/page', function () use ($v) {
     setcookie($v['cookie'], 'x');
     $headers = ['Content-Type' => "text/html; v={$v['type']}", 'Allow' => $v['allow'],
         'Location' => $v['location'], 'X-Extra' => $v['header']];
-    return response(page($v['text']) . $v['beside a mask'] . ' ' . csrf_token() . "\\xe9{$v['latin-1']}", 200 + crc32($v['status']) % 3, $headers);
+    return response(page($v['text']) . $v['beside a mask'] . ' ' . csrf_token()
+        . "\\xe9{$v['latin-1']}", 200 + crc32($v['status']) % 3, $headers);
 });
 Route::get('/json', function () use ($v) {
     return [$v['key'] => ['deep' => [$v['value'], crc32($v['number']) / 7]]];
