@@ -259,15 +259,16 @@ class Graph:
         action = outcome.action(
             work, lambda error: commands.after_failure(self._project, name, error)
         )
-        return task(
+        found = task(
             name,
             action,
             file_dep=[str(each.path) for each in step.needs],
             targets=[str(step.path)],
             task_dep=list(needs),
             uptodate=[is_fresh],
-            clean=[lambda: step.path.unlink(missing_ok=True)],
         )
+        found.clean = lambda _, dry_run: dry_run or self._dry or step.path.unlink(missing_ok=True)
+        return found
 
 
 def _holds(test: Callable[[], bool]) -> bool:

@@ -42,3 +42,6 @@ def laravel(path):
     (path / "bootstrap/cache").mkdir()
     (path / "app").mkdir()
     extract("/usr/share/php", path / "vendor/debian")
+    # The one change that this release of Carbon needs from PHP 8.2 on.
+    creator = path / "vendor/debian/Carbon/Traits/Creator.php"
+    creator.write_text(creator.read_text().replace("setLastErrors(array ", "setLastErrors("))
