@@ -131,7 +131,12 @@ class Relay
         if ($ending !== 'answered') {
             $this->stopServers();
         }
-        $reply = array($ending, $log, implode("\n", array_keys($this->network->lookups)));
+        return array_merge(array($ending, $log, implode("\n", array_keys($this->network->lookups))), $this->mails());
+    }
+
+    public function mails()
+    {
+        $reply = array();
         foreach (glob("$this->run/mail.*") as $mail) {
             $reply[] = file_get_contents($mail);
             unlink($mail);

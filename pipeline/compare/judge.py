@@ -25,7 +25,8 @@ class Judge:
         source_line: Callable[[str, int], str] = lambda *_: "",
     ) -> None:
         self._rules = rules
-        self._old, self._new = Viewer(rules, baseline.php), Viewer(rules, hop.php)
+        self._new = Viewer(rules, hop.php)
+        self._old = Viewer(rules, baseline.php, twin=self._new)
         self._causes = causes.Causes(source_line)
         self._accepted: dict[tuple[str, str], list[Accepted]] = defaultdict(list)
         for each in accepted:
@@ -78,12 +79,14 @@ class Judge:
 
         difference = describe.difference(before, now, old, new)
         self._unexplained.append((difference, errors))
-        for each in self._accepted[now.sequence, now.label]:
+        # An entry covers one answer: requests that differ only in their bodies share a label.
+        entries = self._accepted[now.sequence, now.label]
+        for each in sorted(entries, key=lambda entry: entry.baseline != difference.baseline):
             if _covers(each, difference):
+                entries.remove(each)
                 self._unused.pop(each, None)
-                self._verdict.accepted.append(
-                    msgspec.structs.replace(difference, reason=each.reason)
-                )
+                reviewed = msgspec.structs.replace(difference, reason=each.reason)
+                self._verdict.accepted.append(reviewed)
                 return
         difference.follows = self._broken_at.get(now.sequence, 0)
         if now.missed:

@@ -28,7 +28,7 @@ class _Site:
     place: _Place
     request: str
     before: list[str]  # patterns for the text before it, the nearest first
-    repeats: bool = False
+    values: frozenset[bytes]
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Learner:
             after,
             f"{nouns} after {name}" if name else nouns,
         )
-        self._sites[form].append(_Site(place, request, before, any(spot.repeats for spot in spots)))
+        self._sites[form].append(_Site(place, request, before, spots[0].samples))
         self._varying.update((*place[:2], spot.start) for spot in spots)
 
     def rules(self, texts: Callable[[], Texts]) -> list[Rule]:
@@ -111,10 +111,11 @@ class Learner:
                     found_at = (
                         finder.spans(part.text) if (form.scope == "headers") == is_head else ()
                     )
-                    for place in ((number, position, start) for start, _ in found_at):
-                        if self._was_steady(place):
+                    for start, end in found_at:
+                        if self._was_steady(place := (number, position, start)):
                             before = anchor.before(part.text, place[2], 0, is_head)[0]
-                            steady[form].append(_Site(place, request, before))
+                            value = frozenset([part.text[start:end]])
+                            steady[form].append(_Site(place, request, before, value))
         found = [
             rule
             for form in forms
@@ -135,10 +136,13 @@ class Learner:
         # A number with few values, such as a time in ms, is often the same in every run by chance.
         longest = all(len(site.before) <= depth for site in sites)
         requests = sorted({site.request for site in sites})
-        by_chance = longest and len(requests) > 1 and any(site.repeats for site in sites)
+        seen = {value for site in sites for value in site.values}
+        by_chance = longest and len(requests) > 1 and all(site.values <= seen for site in steady)
         crowded = {site.place[:2] for site in steady} & {site.place[:2] for site in sites}
         if not steady or (by_chance and not crowded):
-            yield _rule(form, steps, ())
+            # A number of one page says nothing of numbers in requests that are added later.
+            is_local = len(requests) == 1 and form.name.startswith("a number")
+            yield _rule(form, steps, tuple(requests) if is_local else ())
         elif not longest and not _alike(sites, steady):
             branches: dict[tuple[str, ...], list[_Site]] = defaultdict(list)
             for site in sites:

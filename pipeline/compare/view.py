@@ -40,7 +40,10 @@ View = tuple[Part, ...]
 
 
 class Viewer:
-    def __init__(self, rules: Rules, php: str = "") -> None:
+    """`twin` views the other side. A body that it has just laid out is not laid out again."""
+
+    def __init__(self, rules: Rules, php: str = "", twin: "Viewer | None" = None) -> None:
+        self._laid_out: dict[tuple[bytes, str], bytes] = twin._laid_out if twin else {}
         self._rules, self._php = rules, php.encode()
         self._headers = tuple(dict.fromkeys((*_ALWAYS_COMPARED, *rules.headers)))
         self.counts: Counter[str] = Counter({rule.name: 0 for rule in rules.normalizers})
@@ -61,7 +64,11 @@ class Viewer:
         parts = []
         for kind, text, raw in self._parts(answer):
             if kind == "body":
-                text = self._body(text, raw, content.media_type(answer.header("content-type")))
+                key = (text, content.media_type(answer.header("content-type")))
+                if key not in self._laid_out:
+                    self._laid_out.clear()
+                    self._laid_out[key] = self._body(text, raw, key[1])
+                text = self._laid_out[key]
             elif kind == "sqlite":
                 title, *rows = text.split(b"\n")
                 text = b"\n".join([title, *sorted(filter(None, rows))])

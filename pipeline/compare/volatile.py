@@ -30,6 +30,7 @@ _SHUFFLED = "the same items in another order, such as a shuffled list"
 _NEAR = 200  # bytes
 Span = tuple[int, int]
 _GIBBERISH = r'[^"<>\s]{12,128}'
+_WHOLE_SECONDS = re.compile(rb"(?:\d\d?:\d\d:\d\d|\d{10})\.(?=\d+$)|\d{10}(?=\d{3}$)")
 _BCRYPT = r"[./A-Za-z0-9]{53}"
 _PIECES = re.compile(
     rf"{_UUID}|{_DATE}|{_TIME}|%[0-9A-F]{{2}}|{_NUMBER}(?![0-9a-fA-F.]|[A-Za-z]+\d|[A-Za-z]{{4}})|[A-Za-z0-9]+|.".encode()
@@ -46,7 +47,7 @@ class Spot:
     end: int
     shape: str  # a PCRE pattern
     noun: str  # the shape in words
-    repeats: bool  # two runs agreed, so agreeing elsewhere may be chance too
+    samples: frozenset[bytes] = frozenset()  # of a number: what each run had
 
 
 @dataclass
@@ -110,7 +111,7 @@ def _with_its_date(text: bytes, spot: Spot) -> Spot:
             break
     if match := re.match(_HALF_OF_DAY.encode(), text[end : end + 4]):
         end, shape = end + len(match[0]), shape + _HALF_OF_DAY
-    return Spot(start, end, shape, spot.noun, spot.repeats)
+    return Spot(start, end, shape, spot.noun)
 
 
 def _changed_values(old: bytes, new: bytes, found: Findings) -> list[tuple[Span, bytes]]:
@@ -179,13 +180,12 @@ def _changed_in_text(old: bytes, new: bytes) -> Iterator[tuple[int, int, bytes]]
 
 def _spots(start: int, samples: list[bytes]) -> Iterator[Spot]:
     """Narrows a value down to the pieces of it that vary. Yields nothing if one is a word."""
-    repeats = len(set(samples)) < len(samples)
     if not all(map(_IS_VALUE.fullmatch, samples)):
         if len(set(samples)) == len(samples):
-            yield Spot(start, start + len(samples[0]), _GIBBERISH, "random symbols", False)
+            yield Spot(start, start + len(samples[0]), _GIBBERISH, "random symbols")
         return
     if _all_like(_BCRYPT, samples):
-        yield Spot(start, start + 53, _BCRYPT, "a password hash", repeats)
+        yield Spot(start, start + 53, _BCRYPT, "a password hash")
         return
     columns = list(zip(*(split := [_PIECES.findall(sample) for sample in samples]), strict=False))
     varying = [column for column in columns if len(set(column)) > 1]
@@ -193,9 +193,7 @@ def _spots(start: int, samples: list[bytes]) -> Iterator[Spot]:
         for column in columns:
             if shape := len(set(column)) > 1 and _shape(column):
                 kept, text, noun = shape
-                yield Spot(
-                    start + kept, start + len(column[0]), text, noun, len(set(column)) < len(column)
-                )
+                yield Spot(start + kept, start + len(column[0]), text, noun, frozenset(column))
             start += len(column[0])
         return
     # The pieces do not line up, so the separators vary too: base64 or its kin.
@@ -206,7 +204,7 @@ def _spots(start: int, samples: list[bytes]) -> Iterator[Spot]:
     if _all_like(f"{_BASE64}{{10,}}", middles) and not _all_like(words, middles):
         start += len(b"".join(split[0][:lead]))
         sizes = {len(re.findall(_BASE64.encode(), middle)) for middle in middles}
-        yield Spot(start, start + len(middles[0]), _BASE64 + _repeat(sizes), "a token", repeats)
+        yield Spot(start, start + len(middles[0]), _BASE64 + _repeat(sizes), "a token")
 
 
 def _all_like(regex: str, values: Sequence[bytes]) -> bool:
@@ -227,6 +225,10 @@ def _repeat(sizes: set[int]) -> str:
 
 def _shape(samples: Sequence[bytes]) -> tuple[int, str, str] | None:
     """How many bytes at the start are steady, the pattern for the rest, and its name."""
+    # Under the pinned clock only the fraction of a second varies. The rest is to be compared.
+    wholes = {match and match[0] for match in map(_WHOLE_SECONDS.match, samples)}
+    if len(wholes) == 1 and (whole := wholes.pop()):
+        return len(whole), r"\d+" if whole.endswith(b".") else r"\d{3}", "a fraction of a second"
     for regex, noun in (
         (_UUID, "a UUID"),
         (_DATE, "a date"),

@@ -91,7 +91,9 @@ class Crawl:
                     self._client.send(request, self._visitor)
                 signed_in = self._standing(home)
             elif answer.failure or answer.status >= 500:
-                self._leave_out(url, f"the old app gave {answer.failure or answer.status}")
+                self._leave_out(
+                    url, f"the old app gave {answer.failure or answer.fatal() or answer.status}"
+                )
             elif url == home or self._tells_something(url, answer):
                 self._requests.append({"path": literal(url), "expect": answer.status})
                 self._follow(url, depth, answer)

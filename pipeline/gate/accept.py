@@ -1,6 +1,7 @@
 """`replay:accept`"""
 
 import re
+from collections import Counter
 
 import tomli_w
 
@@ -24,7 +25,7 @@ def accept(project: Project, version: str, requests: str, groups: str, reason: s
         raise HopgateError(
             'Say what to accept and why: --requests 1,2 or --groups 1, and --reason "...".'
         )
-    known = {(e.sequence, e.request, e.baseline, e.answer) for e in project.plan().accepted}
+    known = Counter((e.sequence, e.request, e.baseline, e.answer) for e in project.plan().accepted)
     verdict = hop(project, version).last_verdict()
     if verdict is None:
         raise HopgateError(
@@ -32,14 +33,15 @@ def accept(project: Project, version: str, requests: str, groups: str, reason: s
             f"Run `hopgate hop:{version}` first."
         )
     chosen = _chosen(verdict, requests, groups)
-    entries = {
-        key: _entry(each, version, reason)
-        for each in chosen
-        if (key := (each.sequence, each.label, each.baseline, each.answer)) not in known
-    }
+    entries = []
+    for each in {each.number: each for each in (*verdict.accepted, *chosen)}.values():
+        key = (each.sequence, each.label, each.baseline, each.answer)
+        known[key] -= 1
+        if known[key] < 0 and each.reason is None:
+            entries.append(_entry(each, version, reason))
     path = project.app / ACCEPTED
     text = userfile.read_text(path) if path.exists() else _HEAD
-    userfile.replace(path, text + "".join(entries.values()))
+    userfile.replace(path, text + "".join(entries))
     console.say(
         f"Accepted {console.count(len(chosen), 'difference')} in {path}. Commit it, "
         "and run the hop again."

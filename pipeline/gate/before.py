@@ -137,7 +137,7 @@ def fingerprint(project: Project) -> str:
 def fixtures(project: Project) -> Tree:
     files = project.working_tree().files
     for path in project.plan().fixtures:
-        if path != "." and os.fsencode(path) not in files:
+        if os.fsencode(path) not in files:
             raise HopgateError(
                 f'{project.request_file()}: serve.fixtures: the app has no "{path}". Correct it.'
             )

@@ -179,4 +179,7 @@ def _crawl(
         data, marks = load.read(path)
     load.check(path, data, marks)
     known = requests.from_routes(_routes(project, path, data, survey), "skip")
-    return crawling.crawl(project, path, data, marks, known, options, _suffix(path, "crawl"))
+    names = {each.get("name") for each in data.get("sequences", [])}
+    suffixes = (f" {n}" if n > 1 else "" for n in itertools.count(1))
+    suffix = next(each for each in suffixes if requests.CRAWLED + each not in names)
+    return crawling.crawl(project, path, data, marks, known, options, suffix)

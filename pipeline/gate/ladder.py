@@ -18,6 +18,7 @@ from pipeline.workspace import sealed, state, tree
 class Rung(msgspec.Struct):
     started_on: str = ""  # the app's digest when the upgrade command was started
     left: str = ""  # and when it succeeded
+    command: str = ""
     passed: bool = False
     outcome: str = ""
     run: str = ""  # the run that the outcome is of
@@ -59,16 +60,17 @@ def rewritten_by(project: Project, version: str) -> str | None:
     rungs = _rungs(project)
     if not rungs.get(version, Rung()).passed:
         return None
-    later = ((v, rung) for v, rung in sorted(rungs.items()) if v > version and rung.started_on)
+    later = (
+        (v, rungs[v]) for v in hops(project) if v > version and v in rungs and rungs[v].started_on
+    )
     return next(
         (v for v, rung in later if rung.started_on != (rung.left or _digest(project))), None
     )
 
 
 def is_upgraded(project: Project, version: str) -> bool:
-    return not project.settings.hop(version).upgrade or bool(
-        _rungs(project).get(version, Rung()).left
-    )
+    command = project.settings.hop(version).upgrade
+    return not command or _rungs(project).get(version, Rung()).command == command
 
 
 def upgrade(project: Project, version: str) -> None:
@@ -93,7 +95,7 @@ def upgrade(project: Project, version: str) -> None:
             "in place, and the same command runs it again."
         )
     with _changing(project, version) as rung:
-        rung.left = _digest(project)
+        rung.left, rung.command = _digest(project), command
 
 
 def note(project: Project, version: str, passed: bool, outcome: str) -> None:

@@ -9,6 +9,7 @@ from urllib.parse import unquote_plus
 from pipeline.proxy.message import Headers, as_bytes, as_text
 
 REDACTED = b"REDACTED"
+_FEWEST_TO_SCRAMBLE = 16
 Hide = Callable[[bytes], bytes]
 _WORDS = (
     r"passw(?:or)?d|passphrase|secret|token|credential|signature|authorization|"
@@ -16,7 +17,7 @@ _WORDS = (
     r"(?<![a-z])(?:pass|pwd|auth|sig|jwt|otp)(?![a-z])"
 )
 _NAME = re.compile(rf"(?i){_WORDS}|^key$")
-_NOT_SECRET = re.compile(r"(?i)[_-]?(?:type|url|uri|endpoint|count|expires?(?:_?in|_?at)?)$")
+_NOT_SECRET = re.compile(r"(?i)[_-]?(?:type|url|uri|endpoint|count|tokens|expires?(?:_?in|_?at)?)$")
 # Each finds a field's name and its value.
 _SHAPES = [
     re.compile(shape)
@@ -47,6 +48,8 @@ def redacted(_: bytes) -> bytes:
 
 def scrambled(value: bytes) -> bytes:
     """Hides a value but keeps its shape, so that it can still be compared and normalized."""
+    if len(value) < _FEWEST_TO_SCRAMBLE:  # two short values could come out the same
+        return b"HIDDEN-" + hashlib.sha256(value).hexdigest()[:16].encode()
     noise = hashlib.shake_128(value).digest(len(value))
     letters = list(value.decode("latin-1"))
     for escape in re.finditer(rb"%..|\\u....|\\.|&#?\w+;|(.)", value):

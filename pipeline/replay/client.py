@@ -56,6 +56,7 @@ class Client:
                     answer.effects += effects.observe(
                         self._site, self._script.file.effects, self._number - 1
                     )
+                    answer.calls += self._site.outbound.take() if self._site.outbound else []
                 yield request, answer
 
     def send(self, request: Request, visitor: Visitor) -> Answer:
@@ -87,6 +88,7 @@ class Client:
             now = time.time() if site.start.instant is None else site.start.instant + second
             answer.status, answer.body = response.status, response.body
             answer.headers = [_kept(name, value, visitor, now) for name, value in response.headers]
+            answer.headers = [_without_cookies(pair, visitor) for pair in answer.headers]
         for name, text in request.capture.items():
             found = captured_by(text, response) if response else None
             visitor.captured[name] = as_text(found or b"")
@@ -119,6 +121,14 @@ def captured_by(text: str, response: decode.Response) -> bytes | None:
             if (found := compiled.first_group(spelling)) is not None:
                 break
     return found
+
+
+def _without_cookies(header: tuple[str, str], visitor: Visitor) -> tuple[str, str]:
+    """Some apps repeat the session id in a header of their own."""
+    name, value = header
+    for secret in visitor.jar.values() if name != "location" else ():
+        value = value.replace(secret, "<COOKIE>") if len(secret) >= 16 else value
+    return name, value
 
 
 def _kept(name: str, value: str, visitor: Visitor, now: float) -> tuple[str, str]:

@@ -38,7 +38,8 @@ def observe(site: Site, named: Effects, second: int) -> list[Effect]:
         found.append(
             Effect("command", command.encode(), failure + (site.read(os.fsencode(output)) or b""))
         )
-    return found
+    mails = site.relay.ask("mails") if named.commands else []  # what the commands themselves sent
+    return found + [Effect("mail", b"", mail) for mail in mails]
 
 
 def matches(glob: str, name: bytes) -> bool:
@@ -53,7 +54,7 @@ def _matching(site: Site, glob: str) -> list[tuple[bytes, bytes]]:
     """The name to show and the path to read, for each file."""
     whole = os.path.normpath(os.path.join(APP, glob))
     root = os.fsencode(site.root if whole.startswith((APP, TMP)) else "")
-    if "**" in glob:
+    if re.search(r"[*?\[]", glob):  # PHP's glob() skips dotfiles and folders
         folder = re.split(r"/[^/]*[*?\[]", whole)[0]
         walked = site.walk([folder], 2**40, everything=True)
         paths = [b"/" + path for path, entry, _ in walked if stat.S_ISREG(entry.mode)]

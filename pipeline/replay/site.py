@@ -102,7 +102,7 @@ class Site:
             raise HopgateError("The clock could not be pinned. Set serve.clock to false.")
 
     def _clock_at(self, second: int) -> bytes:
-        nanoseconds = second * 10**9 + random.randrange(2000, 2 * 10**8)
+        nanoseconds = second * 10**9 + random.randrange(10**6, 2 * 10**8)
         return struct.pack("<Q", nanoseconds // self._tick_ns)
 
     def run(self, command: str, second: int = 0, folder: str = APP) -> Finished:

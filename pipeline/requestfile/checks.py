@@ -10,6 +10,7 @@ from typing import Any
 from pipeline.requestfile.model import BODIES, NAME
 
 PLACEHOLDER = re.compile(r"\{\{(!?)(" + NAME + r")\}\}")
+TODO = "still has a todo"
 _FILLED = ("path", "query", "headers", "cookies", "files", *BODIES)
 
 
@@ -67,7 +68,7 @@ def _sequence_problems(sequences: list[dict[str, Any]], defaults: Any) -> Iterat
 
 def _todo(part: Any, where: str) -> Iterator[str]:
     if "todo" in _object(part):
-        yield f"{where} still has a todo: {part['todo']} (Do it, then delete the todo.)"
+        yield f"{where} {TODO}: {part['todo']} (Do it, then delete the todo.)"
 
 
 def _used(value: Any) -> set[str]:

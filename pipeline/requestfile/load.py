@@ -190,7 +190,8 @@ def read(path: Path) -> tuple[Any, dict[bytes, str]]:
     data = one(path)
     for addition in plan.additions(path):
         more = one(addition)
-        sequences = userfile.checked(model.RequestFile, more, addition).sequences
+        todos = [problem for problem in checks.problems(more) if checks.TODO in problem]
+        sequences = userfile.checked(model.RequestFile, more, addition, todos).sequences
         if not sequences or any(not key.startswith("$") for key in more.keys() - {"sequences"}):
             raise HopgateError(f'{addition} may hold "sequences" only. Move the rest to {path}.')
         if isinstance(data, dict) and isinstance(data.setdefault("sequences", []), list):

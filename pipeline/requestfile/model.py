@@ -239,6 +239,16 @@ class Serve(Part):
     outbound: Outbound = Field(default_factory=Outbound)
     todo: Any = None
 
+    @model_validator(mode="after")
+    def _fixtures_are_not_the_app(self) -> "Serve":
+        entry = posixpath.normpath(f"{self.docroot}/{self.front_controller or 'index.php'}")
+        for path in self.fixtures:
+            if path == "." or f"{entry}/".startswith(f"{path}/"):
+                raise ValueError(
+                    f'the fixture "{path}" would give both sides the same code. Name only data.'
+                )
+        return self
+
 
 class Normalizer(Part):
     """A preset, or a pattern of one's own."""

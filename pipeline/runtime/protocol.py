@@ -48,7 +48,7 @@ def described(output: bytes, source: str, clock_library: str | None) -> Php:
         extensions=sorted(map(extension_name, facts["extension"])),
         extension_dir=facts["extension_dir"][0],
         loads=facts.get("load", []),
-        files=facts.get("file", []),
+        files=sorted(facts.get("file", [])),  # libraries are mapped in no fixed order
         clock_library=clock_library if facts.get("clock") == ["yes"] else None,
     )
 

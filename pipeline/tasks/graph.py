@@ -267,7 +267,12 @@ class Graph:
             task_dep=list(needs),
             uptodate=[is_fresh],
         )
-        found.clean = lambda _, dry_run: dry_run or self._dry or step.path.unlink(missing_ok=True)
+
+        def clean(_: object, dry_run: bool) -> None:
+            if not (dry_run or self._dry):
+                step.path.unlink(missing_ok=True)
+
+        found.clean = clean
         return found
 
 

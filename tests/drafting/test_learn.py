@@ -28,6 +28,8 @@ PAGES = {
         f"<td>Price</td><td>«</td><td>Took</td><td>{r.randrange(10**6)}</td><td>»</td>"
     ),
     "time": lambda r: f"« at 2024-03-01 10:{r.randrange(10, 60)}:{r.randrange(10, 60)} »",
+    "a fraction": lambda r: f"Due 2024-03-« 10:00:».{r.randrange(10**6):06d}",
+    "microtime": lambda r: f"at 17000000«.{r.randrange(1, 10**4)} »",
     "password": lambda r: (
         '« <input data-pw="' + "".join(r.choices("abcXYZ123!@#$%^*()", k=24)) + '"> »'
     ),
@@ -38,8 +40,8 @@ def learned(pages, chance, runs=6):
     viewer, learner, firsts = Viewer(Rules()), Learner(), []
     for number, page in enumerate(pages):
         views = [viewer.normalized(answer(page(chance))) for _ in range(runs)]
-        learner.see(number, "GET /", views)
-        firsts.append((number, "GET /", views[0]))
+        learner.see(number, request := "GET /" + "x" * number, views)
+        firsts.append((number, request, views[0]))
     return learner.rules(lambda: firsts), learner.unsteady
 
 
@@ -114,3 +116,9 @@ def test_of_a_crawled_page_that_will_not_hold_still_only_that_stretch_is_left_ou
     for edges in (("Tip", "End"), ("Top", "And")):
         app.php("index.php", page % edges)
         app.hop(code=1)
+
+
+def test_a_steady_number_on_another_page_is_not_taken_for_chance():
+    pages = [lambda r: f"Total: {r.randrange(3)}"] * 3 + [lambda _: "Total: 100"]
+    (rule,), _ = learned(pages, random.Random(1))
+    assert rule.requests == ("GET /", "GET /x", "GET /xx")

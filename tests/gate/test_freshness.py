@@ -180,7 +180,8 @@ def test_list_tells_the_truth_and_runs_nothing(green):
 
 def test_a_saved_recording_is_the_baseline_on_a_fresh_checkout(app):
     app.page(
-        "session_id('cookie' . 'secret'); session_start(); error_log(session_id()); "
+        "session_id('cookie' . 'secret0123456789'); header('X-Id: ' . session_id()); "
+        "session_start(); error_log(session_id()); "
         "echo date('c'), filemtime(__FILE__), \"\\xff\";"
     )
     app.run("replay:record")

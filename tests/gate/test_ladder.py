@@ -83,3 +83,11 @@ def test_a_failing_command_makes_the_hop_red(ladder, step):
 def test_a_ladder_with_no_hops_does_not_pass(app):
     app.page("echo 1;")
     assert "lists no hops" in app.run(code=2).err
+
+
+def test_a_changed_upgrade_command_runs_and_a_dropped_hop_settles_nothing(ladder):
+    ladder.commit()
+    ladder.run(code=1)
+    ladder.settings |= {"hops": ["8.0"], "upgrade": "echo broken >index.php", "test": ""}
+    assert "Replay failed on PHP 8.0" in ladder.run(code=1).out
+    assert (ladder.path / "index.php").read_text() == "broken\n"

@@ -66,6 +66,7 @@ def test_all_problems_of_a_file_are_listed_in_one_go(app):
     [
         ("booster-replay.json", '{"requests": [{"path": "/"},]}', "line 1, column"),
         ("booster-replay.json", '{"requests": [], "requests": []}', '"requests" twice'),
+        ("booster-replay.json", '{"serve": {"fixtures": ["."]}}', "the same code"),
         ("booster-replay.json", "{}", "no request to send"),
         ("booster-replay.json", "[]", "should be an object"),
         ("booster-replay.json", '{"version": 2}', "version should be 1"),

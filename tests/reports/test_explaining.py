@@ -194,3 +194,21 @@ def test_the_html_report_shows_the_apps_text_as_text(app, chromium):
             tab.keyboard.press(key)
         assert tab.evaluate("getComputedStyle(document.body).backgroundColor") != light
         assert tab.locator("td.old:visible").count() == 1
+
+
+def test_an_acceptance_covers_one_request_of_those_that_share_a_label(app):
+    app.php("index.php", f"var_dump({ON_OLD});")
+    app.requests(*({"method": "POST", "path": "/", "form": {"u": user}} for user in "ab"))
+    for number in ("1", "2"):
+        app.hop(code=1)
+        app.run("replay:accept", "--php=8.0", "--requests", number, "--reason=fine")
+    app.hop()
+
+
+def test_effects_include_dotfiles_and_the_mail_that_a_command_sends(app):
+    app.page(f"mkdir('up/a', 0777, true); file_put_contents('up/a/.x', (int) {ON_OLD});")
+    app.php("cron.php", f"mail('a@example.invalid', 'Hi', 'sent ' . (int) {ON_OLD});")
+    app.requests("/", effects={"files": ["up/*"], "commands": ["php cron.php"]})
+    app.hop(code=1)
+    diff = app.report()["differences"][0]["diff"]
+    assert ("file: up/a/.x" in diff, "+ sent 0" in diff) == (True, True)

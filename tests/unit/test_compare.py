@@ -219,6 +219,7 @@ PAGE = '{"component":"A","props":{"version":"2"},"url":"/","version":"%s"%s}'
         ),
         ("session-id", "PHPSESSID=abcdef0123456789abcdef0123&a=1", "PHPSESSID=<SESSION>&a=1"),
         ("session-id", "app_session_id=abcdef0123456789", "app_session_id=<SESSION>"),
+        ("csrf", '{"csrf":"valid"} /next?csrf_ok=yes', None),
         ("session-id", "?session=fall-2024", None),
         (
             "timestamps",

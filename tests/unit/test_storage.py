@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.gate import composer
+from pipeline.proxy import secrets
 from pipeline.replay import saved
 from pipeline.replay.recording import Answer, Call, Effect, Summary
+from pipeline.runtime import protocol
 from pipeline.workspace import sealed, stage, tree
 from pipeline.workspace.store import Store
 
@@ -80,3 +82,16 @@ def test_a_stage_matches_each_tree_in_turn(tmp_path_factory, rounds):
 )
 def test_the_lowest_php_that_a_constraint_allows(constraint, version):
     assert composer.lowest(constraint) == version
+
+
+def test_short_secrets_that_differ_stay_different_when_hidden():
+    assert len({secrets.scrambled(b"%d" % number) for number in range(1000)}) == 1000
+
+
+def test_a_builds_identity_does_not_depend_on_the_order_of_its_libraries():
+    facts = b"version=7.4.1\nextension=Core\nextension_dir=/x\n"
+    builds = [
+        protocol.described(facts + files, "php", None)
+        for files in (b"file=a\nfile=b", b"file=b\nfile=a")
+    ]
+    assert builds[0] == builds[1]
