@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,14 @@ _BASELINE, _REQUESTS = "replay:baseline", "replay:requests"
 _AFTER_THE_BASELINE = ("replay:record", "replay:learn")
 
 
-class _TaskWithOptions(Task):  # type: ignore[misc]
+class _Task(Task):  # type: ignore[misc]
+    def clean(self, _: object, dry_run: bool) -> None:
+        """Without doit's line about which Python function it calls."""
+        for action in self.clean_actions:
+            action.py_callable(dry_run)
+
+
+class _TaskWithOptions(_Task):
     def init_options(self, args: object = None) -> list[str]:
         """They have been read from the command line as it was typed."""
         super().init_options()
@@ -37,7 +44,7 @@ def task(name: str, action: Callable[[], Any], **details: Any) -> Task:
         {"name": flag, "long": flag, "default": "", "help": how["help"]}
         for flag, how in options.OPTIONS.get(name, {}).items()
     ]
-    kind = _TaskWithOptions if params else Task
+    kind = _TaskWithOptions if params else _Task
     return kind(
         name, [action], doc=options.describe(name), params=params, io={"capture": False}, **details
     )
@@ -167,12 +174,10 @@ class Graph:
             yield from self._hop(version)
 
     def _command(self, name: str, needs: Sequence[str]) -> Task:
-        found = self._task(name, lambda: commands.run(self._project, name, self._options), needs)
-        if name == "ladder":
-            found.clean = self._clean
-        return found
+        work = partial(commands.run, self._project, name, self._options)
+        return self._task(name, work, needs, clean=[self._clean] * (name == "ladder"))
 
-    def _clean(self, _: object, dry_run: bool) -> None:
+    def _clean(self, dry_run: bool) -> None:
         if not (dry_run or self._dry):
             with outcome.or_exit():
                 tidy.clean(self._project)
@@ -233,6 +238,7 @@ class Graph:
         work: Callable[[], object],
         needs: Sequence[str],
         is_done: Callable[[], bool] = lambda: False,
+        clean: Sequence[Callable[[bool], None]] = (),
     ) -> Task:
         """A task that always runs, as it has something to say. `is_done` is for `doit list -s`."""
         action = outcome.action(
@@ -243,6 +249,7 @@ class Graph:
             action,
             task_dep=list(needs),
             uptodate=[lambda: not self._running and _holds(is_done)],
+            clean=list(clean),
         )
 
     def _step(self, name: str, step: Step[Any], needs: Sequence[str] = ()) -> Task:
@@ -259,21 +266,20 @@ class Graph:
         action = outcome.action(
             work, lambda error: commands.after_failure(self._project, name, error)
         )
-        found = task(
+
+        def clean(dry_run: bool) -> None:
+            if not (dry_run or self._dry):
+                step.path.unlink(missing_ok=True)
+
+        return task(
             name,
             action,
+            clean=[clean],
             file_dep=[str(each.path) for each in step.needs],
             targets=[str(step.path)],
             task_dep=list(needs),
             uptodate=[is_fresh],
         )
-
-        def clean(_: object, dry_run: bool) -> None:
-            if not (dry_run or self._dry):
-                step.path.unlink(missing_ok=True)
-
-        found.clean = clean
-        return found
 
 
 def _holds(test: Callable[[], bool]) -> bool:
