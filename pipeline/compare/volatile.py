@@ -151,7 +151,7 @@ def _are_gibberish(old: bytes, new: bytes) -> bool:
     return (
         _all_like(_GIBBERISH, (old, new))
         and not all(map(_IS_VALUE.fullmatch, (old, new)))
-        and Levenshtein.normalized_similarity(old, new) < 0.25
+        and Levenshtein.normalized_similarity(old, new) < 0.35
     )
 
 

@@ -31,7 +31,8 @@ def test_wordpress_goes_from_7_4_to_8_4_and_a_planted_bug_reddens_the_right_hop(
         {"path": "/wp-admin/post-new.php", "capture": captures},
         {"method": "POST", "path": "/wp-admin/post.php", "form": post, "expect": 302},
         {"path": "/?p={{id}}", "expect": {"status": 200, "contains": "Written by the gate"}},
-        serve=apps.SERVE,
+        # Its update check sends MariaDB's version, which PHP 8 reports without the 5.5.5 prefix.
+        serve=apps.SERVE | {"outbound": {"ignore": ["mysql"]}},
     )
     app.run("replay:learn")
     assert app.run().out.splitlines()[-2:] == [
