@@ -56,8 +56,8 @@ def canonical(normalized: bytes, raw: bytes) -> bytes | None:
         compact, masked = _compact(quoted), True
     if compact is None:
         return None
-    depth = max(
-        accumulate(map(_STEP.__getitem__, compact.translate(None, _NOT_BRACKETS))), default=0
-    )
+    # Indenting multiplies a deep text's size. For a small one that is not worth finding out.
+    brackets = compact.translate(None, _NOT_BRACKETS) if len(compact) > 1 << 15 else b""
+    depth = max(accumulate(map(_STEP.__getitem__, brackets)), default=0)
     text = msgspec.json.format(compact, indent=4) if depth <= _DEEPEST_INDENT else compact
     return _MARKED.sub(rb"\1", text) if masked else text

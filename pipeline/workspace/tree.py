@@ -8,6 +8,7 @@ import stat
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -44,12 +45,12 @@ def hasher(data: bytes = b"") -> "hashlib._Hash":
     return hashlib.sha1(data, usedforsecurity=False)
 
 
-def hash_file(path: bytes | str | Path) -> bytes:
-    found = hasher()
+def hash_file(path: bytes | str | Path, algorithm: Callable[[], Any] = hasher) -> bytes:
+    found = algorithm()
     with open(path, "rb", buffering=0) as file:
         while chunk := file.read(1 << 18):
             found.update(chunk)
-    return found.digest()
+    return bytes(found.digest())
 
 
 def under(folder: bytes, tree: Tree) -> Tree:
