@@ -22,6 +22,7 @@ _DESTROYS = re.compile(
     r"(?i)(?<![a-z])(?:del(?:ete)?|remove|destroy|trash|drop|purge|truncate|uninstall)(?![a-z])"
 )
 _INSTALLS = re.compile(r"(?i)/(?:install|setup|seed|migrate|upgrade|reset)[\w-]*(?:\.php|/|$)")
+_LIVE_FIGURES = re.compile(r"(?i)server[_/-]?(?:status|info)|phpinfo")
 _MOST_DEAD_ENDS = 3
 _SEARCH_WORD = "a"
 
@@ -145,6 +146,8 @@ class Crawl:
             path.endswith(".php") and path[1:] in (self._site.start.serve.setup or "")
         ):
             self._leave_out(url, "it may set the app up again")
+        elif _LIVE_FIGURES.search(url):
+            self._leave_out(url, "it shows the server's own state, which no replay repeats")
         elif _DESTROYS.search(url):
             self._leave_out(url, "it may remove something that later requests need")
         else:
