@@ -1,7 +1,5 @@
 """Marks the differences of a red hop that two runs of the old app show too."""
 
-import msgspec
-
 from pipeline.compare import learn
 from pipeline.compare.verdict import Verdict
 from pipeline.compare.view import Viewer
@@ -26,7 +24,7 @@ def mark(
     found = learner.rules(
         lambda: ((a.number, a.request, old.normalized(a)) for a in baseline.records(Answer))
     )
-    steadied = msgspec.structs.replace(rules, normalizers=(*rules.normalizers, *found))
+    steadied = rules.plus(found)
     old, new = Viewer(steadied, baseline.meta.php), Viewer(steadied, hop.meta.php)
     for difference in varying:
         before, now = (each.record(difference.number - 1, Answer) for each in (baseline, hop))

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
 
-import msgspec
 import tomli_w
 
 from pipeline import console, userfile
@@ -50,7 +49,7 @@ def learn(project: Project) -> None:
         while proofs < PROOFS and len(runs) <= MOST_RUNS:
             runs.append(_run(project, len(runs), scratch))
             proofs += 1
-            still = _varying(_with(rules, lesson.rules), [first, runs[-1]])
+            still = _varying(rules.plus(lesson.rules), [first, runs[-1]])
             if any(answers[0].number not in lesson.unsteady for answers in still):
                 lesson, proofs = _lesson(rules, runs), 0
     _write(project, lesson.rules, len(runs))
@@ -84,10 +83,6 @@ def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
     return sealed.write(path, "", Summary, lambda writer: side.record(writer, afresh=True))
 
 
-def _with(rules: Rules, more: Sequence[Rule]) -> Rules:
-    return msgspec.structs.replace(rules, normalizers=(*rules.normalizers, *more))
-
-
 def _varying(rules: Rules, runs: Sequence[Recording]) -> Iterator[tuple[Answer, ...]]:
     viewer = Viewer(rules, runs[0].meta.php)
     for answers in zip(*(run.records(Answer) for run in runs), strict=True):
@@ -104,16 +99,16 @@ def _lesson(rules: Rules, runs: Sequence[Recording]) -> _Lesson:
     found = learner.rules(
         lambda: ((a.number, a.request, viewer.normalized(a)) for a in runs[0].records(Answer))
     )
-    viewer = Viewer(_with(rules, found), php)
+    viewer = Viewer(rules.plus(found), php)
     why = defaultdict(lambda: "it varies in a way that no rule covers", learner.unsteady)
     # Nobody chose a crawled page, so one that will not hold still must not keep the gate red.
-    for answers in _varying(_with(rules, found), runs):
+    for answers in _varying(rules.plus(found), runs):
         first, bodies = answers[0], [viewer.normalized(each)[1].text for each in answers]
         if first.sequence.startswith(CRAWLED) and len(set(bodies)) > 1:
             found.append(
                 stretch(f"{_UNSTEADY}{first.identity}: {why[first.number]}", first.identity, bodies)
             )
-    left = (answers[0].number for answers in _varying(_with(rules, found), runs))
+    left = (answers[0].number for answers in _varying(rules.plus(found), runs))
     return _Lesson(found, {number: why[number] for number in left})
 
 

@@ -1,6 +1,7 @@
 """What the steps need to know of the request file, as plain data that loads without pydantic."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -42,6 +43,9 @@ class Rules(msgspec.Struct, frozen=True):
     headers: tuple[str, ...] = ()
     ignore_cookies: tuple[str, ...] = ()
     errors: str | None = None
+
+    def plus(self, more: Sequence[Rule]) -> "Rules":
+        return msgspec.structs.replace(self, normalizers=(*self.normalizers, *more))
 
 
 class Accepted(msgspec.Struct, frozen=True):
