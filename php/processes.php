@@ -10,6 +10,9 @@ class Processes
     private $clocks = array();
     private $keepers = array();
     private $drained = array();
+    private $ids = array();
+    private $exitCodes = array();
+    private $started = array();
 
     public function __construct(array $environment)
     {
@@ -25,17 +28,29 @@ class Processes
             $command = 'export ' . escapeshellarg("$name=") . "\n$command";
         }
         $environment = $this->clockEnvironment + $this->environment;
-        return proc_open($command, $streams, $pipes, $folder, $environment);
+        $process = proc_open($command, $streams, $pipes, $folder, $environment);
+        $this->started[$this->id($process)] = true;
+        return $process;
     }
 
-    // The exit code, or null while it runs. PHP tells it once only.
-    public static function exitCode($process)
+    // The exit code, or null while it runs.
+    public function exitCode($process)
     {
-        $status = proc_get_status($process);
-        if ($status['running']) {
-            return null;
+        $this->id($process);
+        return $this->exitCodes[(int) $process];
+    }
+
+    // PHP tells an exit code once only, so each look at a process keeps it.
+    public function id($process)
+    {
+        $key = (int) $process;
+        if (!isset($this->exitCodes[$key])) {
+            $status = proc_get_status($process);
+            $code = $status['signaled'] ? 128 + $status['termsig'] : $status['exitcode'];
+            $this->exitCodes[$key] = $status['running'] ? null : $code;
+            $this->ids[$key] = $status['pid'];
         }
-        return $status['signaled'] ? 128 + $status['termsig'] : $status['exitcode'];
+        return $this->ids[$key];
     }
 
     // libfaketime counts calls in shared memory, which lives as long as the process that made it.
@@ -50,8 +65,7 @@ class Processes
         $keeper = proc_open("$command cat", $streams, $pipes);
         fwrite($pipes[0], "\n");
         fgets($pipes[1]);
-        $status = proc_get_status($keeper);
-        $pid = $status['pid'];
+        $pid = $this->id($keeper);
         $this->keepers[$pid] = array($keeper, $pipes);
         $memory = fopen("/dev/shm/faketime_shm_$pid", 'r+');
         if (!$memory) {
@@ -71,17 +85,18 @@ class Processes
         }
     }
 
-    // Whether anything runs in this sandbox but the relay, its clocks and the sandbox's init.
-    public function othersRunning()
+    // The ids of the sandbox's processes, as keys, but for its init, the relay and what that started.
+    public function others()
     {
-        foreach (glob('/proc/[0-9]*') as $folder) {
-            $pid = (int) basename($folder);
-            $alive = preg_match('/^.*\) [^ZX]/s', (string) file_get_contents("$folder/stat"));
-            if ($alive && $pid !== 1 && $pid !== getmypid() && !isset($this->keepers[$pid])) {
-                return true;
-            }
-        }
-        return false;
+        $every = array_flip(array_filter(scandir('/proc', SCANDIR_SORT_NONE), 'is_numeric'));
+        return array_diff_key($every, $this->started, $this->keepers, array(1 => 0, getmypid() => 0));
+    }
+
+    // The id of a process's parent, or null when the process has ended.
+    public static function parentOf($pid)
+    {
+        $alive = preg_match('/^.*\) [^ZX] (\d+)/s', (string) file_get_contents("/proc/$pid/stat"), $found);
+        return $alive ? (int) $found[1] : null;
     }
 
     // What has been appended to a file since the last time. Of a huge amount, the start and the end.

@@ -7,6 +7,7 @@ error_reporting(0);
 ini_set('memory_limit', '-1');
 require __DIR__ . '/wire.php';
 require __DIR__ . '/processes.php';
+require __DIR__ . '/background.php';
 require __DIR__ . '/network.php';
 
 class Relay
@@ -16,6 +17,7 @@ class Relay
     private $wire;
     private $network;
     private $processes;
+    private $background;
     private $run;
     private $clock = array();
     private $jobs = array();
@@ -84,7 +86,7 @@ class Relay
     {
         list($process, $output) = $this->jobs[$job];
         $deadline = microtime(true) + $seconds;
-        while (($code = Processes::exitCode($process)) === null && microtime(true) < $deadline) {
+        while (($code = $this->processes->exitCode($process)) === null && microtime(true) < $deadline) {
             $this->wire->pump(0.002);
         }
         if ($code === null) {
@@ -95,7 +97,8 @@ class Relay
 
     public function othersRunning()
     {
-        return array((int) $this->processes->othersRunning());
+        $parents = array_map('Processes::parentOf', array_keys($this->processes->others()));
+        return array(count(array_filter($parents, 'is_int')));
     }
 
     // `php -S` takes one request at a time, so the app's own address belongs to the relay, which
@@ -103,14 +106,17 @@ class Relay
     public function serve($command, $folder, $address)
     {
         $this->serving = array($command, $folder);
+        if ($address !== '') {  // with no sandbox, /proc shows the whole machine
+            $this->background = new Background($this->processes);
+        }
         if ($address !== '' && !$this->network->accept($address, array($this, 'callSelf'))) {
             return array(0, "Something else listens on $address.");
         }
         return array((int) ($this->idleServer() !== null), $this->processes->drain("$this->run/log"));
     }
 
-    // Sends the answer as data frames. The reply: how it ended, the log, the names looked up, and
-    // each mail.
+    // Sends the answer as data frames. The reply: how it ended, the log, the names looked up, the
+    // commands that it left running for good, and each mail.
     public function request($message, $seconds, $limit, $calls)
     {
         $server = $this->idleServer();
@@ -118,6 +124,7 @@ class Relay
         touch("$this->run/now");
         $this->network->lookups = array();
         $ending = $server === null ? 'died' : $this->exchange($server, $message, $seconds, $limit);
+        $left = $ending === 'answered' && $this->background ? $this->awaitBackground($seconds) : array();
         while ($ending === 'answered' && $this->wire->pump(0)) {
             // A call that the app sent without waiting still belongs to this request.
         }
@@ -125,13 +132,14 @@ class Relay
         if ($ending === 'answered' && strpos($log, "\0hopgate") === false) {
             usleep(100000);  // the router did not get to its end: a crash takes a moment to show
         }
-        if ($ending === 'answered' && Processes::exitCode($this->servers[$server]) !== null) {
+        if ($ending === 'answered' && $this->processes->exitCode($this->servers[$server]) !== null) {
             $ending = 'died';
         }
         if ($ending !== 'answered') {
             $this->stopServers();
         }
-        return array_merge(array($ending, $log, implode("\n", array_keys($this->network->lookups))), $this->mails());
+        $names = implode("\n", array_keys($this->network->lookups));
+        return array_merge(array($ending, $log, $names, implode("\0", $left)), $this->mails());
     }
 
     public function mails()
@@ -185,14 +193,11 @@ class Relay
         return array();
     }
 
+    // Whether it does, and whether it is a file.
     public function exists($path)
     {
-        return array((int) file_exists($path));
-    }
-
-    public function find($glob)
-    {
-        return array_filter((array) glob($glob), 'is_file');
+        clearstatcache();
+        return array((int) file_exists($path), (int) is_file($path));
     }
 
     // Sends the file as data frames.
@@ -266,6 +271,16 @@ class Relay
         return $size > $limit ? 'oversize' : 'timeout';
     }
 
+    private function awaitBackground($seconds)
+    {
+        $deadline = microtime(true) + $seconds;
+        while ((($left = $this->background->running($this->servers)) || $this->busy) && microtime(true) < $deadline) {
+            $this->wire->pump(0.002);
+        }
+        $this->background->giveUp($left);
+        return $left;
+    }
+
     private function release($port)
     {
         if (isset($this->busy[$port])) {
@@ -288,7 +303,7 @@ class Relay
         $log = "$this->run/log";
         $process = $this->processes->start(str_replace(':PORT ', ":$port ", $command), $folder, $log, $log);
         $deadline = microtime(true) + 20;
-        while (Processes::exitCode($process) === null && microtime(true) < $deadline) {
+        while ($this->processes->exitCode($process) === null && microtime(true) < $deadline) {
             if (Network::connect("127.0.0.1:$port")) {
                 $this->servers[$port] = $process;
                 return $port;

@@ -48,6 +48,9 @@ class Judge:
             (now.number, f"{call.method} {printable(call.url[:_CALL_WIDTH])}", call.outcome)
             for call in now.calls
         ]
+        verdict.left_running += [
+            printable(each.name[:_CALL_WIDTH]) for each in now.effects if each.kind == "process"
+        ]
         new = self._new.view(now)
         old = new if self._same_raw(before, now) else self._old.view(before)
         if UNSTEADY.encode() in new[1].text:
@@ -69,6 +72,7 @@ class Judge:
             (before.body, before.effects) == (now.body, now.effects)
             and not (before.calls or now.calls)
             and before.header("content-type") == now.header("content-type")
+            and before.is_download == now.is_download
             and self._old.head(before) == self._old.head(now)
         )
 
@@ -100,7 +104,7 @@ class Judge:
         mark_noise(verdict)
         verdict.stale = list(self._unused)
         verdict.logged = self._causes.logged()
-        verdict.counts = dict(self._new.counts)
+        verdict.hidden = self._new.normalizers.hidden
         verdict.groups = groups.grouped(verdict)
         return verdict
 

@@ -2,16 +2,17 @@
 
 A rule is a value's shape, anchored on the text before it. The anchor is the shortest that hides no
 value which was steady, so one rule serves all the pages that share it and hides nothing beside it.
+It names those pages, as nothing is known of any others.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 
 from pipeline import pattern
 from pipeline.compare import anchor, diff, volatile
-from pipeline.compare.describe import pairs
 from pipeline.compare.verdict import UNSTEADY
 from pipeline.compare.view import Part, View
 from pipeline.compare.volatile import Findings, Spot
@@ -19,6 +20,9 @@ from pipeline.requestfile.plan import Rule
 
 MOST_RULES = 200
 _MOST_NUMBERS = 40
+_NAMES_A_TOKEN = re.compile(
+    r"(?i)[cx]srf|nonce|sectok|sess(?:key|(?:ion)?_?id)|^_?(?:form_?)?token$"
+)
 Texts = Iterable[tuple[int, str, View]]  # each answer's number, request and normalized view
 _Place = tuple[int, int, int]  # the answer, the part and the offset
 
@@ -41,6 +45,7 @@ class _Form:
     gaps: tuple[str, ...]  # between values too close together to be anchored apart
     after: str
     name: str
+    is_token: bool  # by the app's own word
 
 
 @dataclass
@@ -82,40 +87,34 @@ class Learner:
         text, start, end = part.text, spots[0].start, spots[-1].end
         before, name, depth = anchor.before(text, start, floor, part.kind == "head")
         gaps = tuple(anchor.pattern_for(text[a.end : b.start]) for a, b in pairwise(spots))
-        after = (
-            "$" if text[end : end + 1] in (b"", b"\n") else anchor.pattern_for(text[end : end + 1])
-        )
+        following = text[end : end + 1]
+        after = "$" if following in (b"", b"\n") else anchor.pattern_for(following)
         nouns = " and ".join(dict.fromkeys(spot.noun for spot in spots))
-        scope = "headers" if part.kind == "head" else "body"
         shapes = tuple(spot.shape for spot in spots)
-        form = _Form(
-            scope,
-            tuple(before[:depth]),
-            shapes,
-            gaps,
-            after,
-            f"{nouns} after {name}" if name else nouns,
-        )
+        title = f"{nouns} after {name}" if name else nouns
+        is_token = bool(_NAMES_A_TOKEN.search(name)) and "number" not in nouns
+        form = _Form(_scope(part), tuple(before[:depth]), shapes, gaps, after, title, is_token)
         self._sites[form].append(_Site(place, request, before, spots[0].samples))
         self._varying.update((*place[:2], spot.start) for spot in spots)
 
-    def rules(self, texts: Callable[[], Texts]) -> list[Rule]:
-        """`texts` gives every answer of the first run, the steady ones too."""
+    def rules(self, texts: Texts) -> list[Rule]:
+        """`texts` has every answer of the first run, the steady ones too."""
         forms = sorted(self._sites, key=lambda form: -len(self._sites[form]))[:MOST_RULES]
+        finders = {form: pattern.compiled(_pattern(form, form.anchor)) for form in forms}
         steady: dict[_Form, list[_Site]] = defaultdict(list)
-        finders = [(form, pattern.compiled(_pattern(form, form.anchor))) for form in forms]
-        for number, request, view in texts() if forms else ():
-            for position, part in enumerate(view):
-                is_head = part.kind == "head"
-                for form, finder in finders:
-                    found_at = (
-                        finder.spans(part.text) if (form.scope == "headers") == is_head else ()
-                    )
-                    for start, end in found_at:
-                        if self._was_steady(place := (number, position, start)):
-                            before = anchor.before(part.text, place[2], 0, is_head)[0]
-                            value = frozenset([part.text[start:end]])
-                            steady[form].append(_Site(place, request, before, value))
+        for number, request, view in texts if forms else ():
+            for (position, part), form in product(enumerate(view), forms):
+                if form.scope == _scope(part):
+                    steady[form] += [
+                        _Site(
+                            (number, position, start),
+                            request,
+                            anchor.before(part.text, start, 0, part.kind == "head")[0],
+                            frozenset([part.text[start:end]]),
+                        )
+                        for start, end in finders[form].spans(part.text)
+                        if self._was_steady((number, position, start))
+                    ]
         found = [
             rule
             for form in forms
@@ -140,9 +139,9 @@ class Learner:
         by_chance = longest and len(requests) > 1 and all(site.values <= seen for site in steady)
         crowded = {site.place[:2] for site in steady} & {site.place[:2] for site in sites}
         if not steady or (by_chance and not crowded):
-            # A number of one page says nothing of numbers in requests that are added later.
-            is_local = len(requests) == 1 and form.name.startswith("a number")
-            yield _rule(form, steps, tuple(requests) if is_local else ())
+            # Any other value says nothing of its like in requests that are added later.
+            seen_in = sorted({site.request for site in (*sites, *steady)})
+            yield _rule(form, steps, () if form.is_token else tuple(seen_in))
         elif not longest and not _alike(sites, steady):
             branches: dict[tuple[str, ...], list[_Site]] = defaultdict(list)
             for site in sites:
@@ -158,6 +157,10 @@ class Learner:
                 self.unsteady[site.place[0]] = (
                     "a value that cannot be told from steady ones beside it"
                 )
+
+
+def _scope(part: Part) -> str:
+    return "headers" if part.kind == "head" else "body"
 
 
 def _alike(sites: list[_Site], steady: list[_Site]) -> bool:
@@ -222,17 +225,3 @@ def stretch(name: str, request: str, bodies: Sequence[bytes]) -> Rule:
     after = f"(?={pattern.literal(tail)})" if tail else ""
     text = rf"(?s){pattern.literal(lead)}\K.*{after}" if lead else rf"(?s)\A.*{after}"
     return Rule(name, text, UNSTEADY, "page", (request,))
-
-
-def varies_where_changed(before: View, again: View, now: View) -> bool:
-    """Whether a line that the hop changed also differs between two runs of the old app."""
-
-    def lost(other: View) -> set[bytes]:
-        sides = (
-            map(set, (a.text.split(b"\n"), b.text.split(b"\n"))) for a, b in pairs(before, other)
-        )
-        return {line for old, new in sides for line in old - new}
-
-    if before == again:
-        return False
-    return not lost(again) or bool(lost(again) & lost(now))

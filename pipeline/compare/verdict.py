@@ -60,6 +60,14 @@ class Logged(msgspec.Struct):
     new: bool
 
 
+class Hidden(msgspec.Struct):
+    """What one normalizer did to a hop's answers."""
+
+    times: int = 0
+    size: int = 0  # bytes
+    most_of: list[int] = []  # the answers of whose body it hid over half
+
+
 class Verdict(msgspec.Struct):
     php: str
     baseline_php: str
@@ -72,8 +80,10 @@ class Verdict(msgspec.Struct):
     logged: list[Logged] = []
     hidden_fatals: list[tuple[str, Cause]] = []  # behind answers that did not change
     partly_compared: list[int] = []
+    left_running: list[str] = []
+    fixed_code: list[str] = []  # fixtures that the requests loaded as PHP
     suggestions: list[Rule] = []
-    counts: dict[str, int] = {}
+    hidden: dict[str, Hidden] = {}
     calls: list[tuple[int, str, str]] = []  # the request, the call, who answered
     compared_with: str = ""
     changed_files: list[str] = []

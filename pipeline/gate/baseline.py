@@ -1,11 +1,12 @@
 """The baseline: evidence, recorded from the pinned source and from nothing else."""
 
+import os
 from contextlib import suppress
 
 from pipeline import console
 from pipeline.errors import Red, Unavailable
 from pipeline.gate import runtimes
-from pipeline.gate.before import before, fingerprint, old_source
+from pipeline.gate.before import before, fingerprint, old_source, saved_recording
 from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.project import SAVED, Project, once
 from pipeline.gate.side import Side
@@ -27,11 +28,11 @@ def _place_and_key(project: Project) -> tuple[str, str]:
     """The key's second half is left off when the old PHP can no longer be had."""
     old, runtime, instant = before(project), runtimes.runtime(project), runtimes.instant(project)
     name = f"baseline.{old.name}.{runtime.kind}{'.real-clock' if instant is None else ''}"
-    key = sealed.digest(fingerprint(project), instant, runtime.root)
+    excluded = sorted(old.pin.tree.keys() - old.files.keys()) if old.pin else []
+    key = sealed.digest(fingerprint(project), instant, runtime.root, *excluded)
     with suppress(Unavailable):
-        key += sealed.digest(
-            runtimes.environment(project, old.version), state.own_build(), project.settings.install
-        )
+        machine = runtimes.environment(project, old.version)
+        key += sealed.digest(machine, state.own_build(), project.settings.install)
     return name, key
 
 
@@ -68,6 +69,11 @@ def _record(project: Project) -> Recording:
     from pipeline.replay.soundness import Soundness
 
     name, key = _place_and_key(project)
+    if (outdated := sealed.read(project.folder / name, Summary)) is not None:
+        what = "the requests, `serve`, a fixture or `exclude`"
+        if outdated.key.startswith(key[: len(outdated.key) // 2]):
+            what = "the old PHP's build, a service's image, `install` or hopgate"
+        console.note(f"Recording the baseline again from the pinned source, as {what} changed.")
     soundness = Soundness(project.script().file)
     try:
         recording = sealed.write(
@@ -82,21 +88,20 @@ def _record(project: Project) -> Recording:
             f"The baseline on PHP {version} was refused, and nothing was changed.\n{error}"
         ) from None
     errors = write_transcript(project, recording)
-    console.say(
-        f"Replay: recorded {console.count(len(recording), 'answer')} on PHP "
-        f"{recording.meta.version} "
-        f"from {project.request_file().name}."
-    )
+    console.say(f"Replay: recorded {_size(recording)} from {project.request_file().name}.")
     if errors:
-        console.say(
-            f"PHP logged {console.count(errors, 'error')}: {files(project)['php-errors.txt']}"
-        )
+        log = files(project)["php-errors.txt"]
+        console.say(f"PHP logged {console.count(errors, 'error')}: {log}")
     if project.plan().service_images and recording.meta.instant is not None:
         console.note(
             "PHP's clock is pinned and the services' clocks are real: SQL's NOW() still varies."
         )
     project.recorded = True
     return recording
+
+
+def _size(recording: Recording) -> str:
+    return f"{console.count(len(recording), 'answer')} on PHP {recording.meta.version}"
 
 
 def write_transcript(project: Project, recording: Recording) -> int:
@@ -116,20 +121,16 @@ def show(project: Project) -> None:
     """`replay:baseline` on its own."""
     recording = ensure(project)
     is_new = project.recorded
-    memo, key = (
-        project.steps / "transcript",
-        sealed.digest(recording.digest, project.plan().rules, str(project.out)),
-    )
+    memo = project.steps / "transcript"
+    key = sealed.digest(recording.digest, project.plan().rules, os.fsencode(project.out))
     outputs = sealed.load(memo, Outputs, key)
     if outputs is None or not outputs.are_intact():
         if not is_new:
             write_transcript(project, recording)
         sealed.save(memo, written(files(project).all()), key)
     if not is_new:
-        console.say(
-            f"Replay: the baseline stands: {console.count(len(recording), 'answer')} on PHP "
-            f"{recording.meta.version}, from {before(project).description}."
-        )
+        origin = before(project).description
+        console.say(f"Replay: the baseline stands: {_size(recording)}, from {origin}.")
     console.say(console.Styled(f"Transcript: {files(project)['txt']}", "dim"))
 
 
@@ -145,10 +146,7 @@ def save(project: Project) -> None:
         )
         return
     saved.write(path, recording, old_source(project).files)
-    console.say(
-        f"Saved {console.count(len(recording), 'answer')} from PHP {recording.meta.version} "
-        f"in {path}."
-    )
+    console.say(f"Saved {_size(recording)} in {path}.")
 
 
 def repin(project: Project) -> None:
@@ -160,3 +158,10 @@ def repin(project: Project) -> None:
         console.say(
             f"{SAVED} still holds the earlier baseline. Replace it with `hopgate replay:record`."
         )
+
+
+def unpin(project: Project) -> None:
+    """`replay:unpin`"""
+    recording = saved_recording(project)
+    pin.drop(project.folder)
+    console.say(f"The pin is gone, and {SAVED} is the baseline: {_size(recording)}.")

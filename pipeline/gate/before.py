@@ -3,7 +3,9 @@
 import os
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pipeline.console import some
@@ -35,18 +37,19 @@ class Before:
 def before(project: Project) -> Before:
     ref = project.settings.baseline.ref
     if project.checking:
-        return from_saved(project)
+        return _from_saved(project)
     kept = None if project.repinning else pin.load(project.folder)
     if kept and (ref is None or ref == kept.ref):
-        found = _pinned(
-            kept, Source(kept.tree, project.store, lambda wanted: _repair(project, wanted))
-        )
+        found = _pinned(project, kept, partial(_repair, project))
+        if ref is None and not project.saving:
+            _refuse_if_overtaken(project, found, kept.instant)
     elif ref is None and not project.repinning and (project.app / SAVED).exists():
-        found = from_saved(project)
+        found = _from_saved(project)
     else:
         source, commit = _commit(project, ref) if ref else (project.working_tree(), None)
         version = Composer(source).old_php(project.settings.from_)
-        return _pinned(Pin(version, int(time.time()), source.files, ref, commit), source)
+        new = Pin(version, int(time.time()), source.files, ref, commit)
+        return _pinned(project, new, source.fetch)
     if project.settings.from_ not in (None, found.version):
         raise HopgateError(
             f"`from` is {project.settings.from_}, but the baseline is PHP {found.version} on "
@@ -60,21 +63,37 @@ def _day(instant: int) -> str:
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(instant))
 
 
-def _pinned(found: Pin, source: Source) -> Before:
-    what = (
-        f"commit {found.commit[:10]} ({found.ref})"
-        if found.commit
-        else f"the source pinned {_day(found.instant)}"
-    )
-    return Before(found.php, found.tree, what, sealed.digest(found)[:12], found, source)
+def _pinned(project: Project, found: Pin, fetch: Callable[[Tree], None]) -> Before:
+    what = f"the source pinned {_day(found.instant)}"
+    if found.commit:
+        what = f"commit {found.commit[:10]} ({found.ref})"
+    source = Source(project.without_excluded(found.tree), project.store, fetch)
+    return Before(found.php, source.files, what, sealed.digest(found)[:12], found, source)
+
+
+def _refuse_if_overtaken(project: Project, pinned: Before, pinned_at: int) -> None:
+    """Someone else may have saved another "before" since, which is then the one that CI uses."""
+    try:
+        recording = saved_recording(project)
+    except HopgateError:
+        return  # with a pin, only replay:check needs the file
+    if recording.meta.recorded_at <= pinned_at:
+        return
+    changed = dict.fromkeys(tree.changed_files(_saved_files(project), pinned.files), tree.FOLDER)
+    only_fixtures = changed == tree.select(changed, map(os.fsencode, project.plan().fixtures))
+    if not (only_fixtures and recording.meta.version == pinned.version):
+        raise HopgateError(
+            f"{SAVED} of {_day(recording.meta.recorded_at)} is newer than {pinned.description}, "
+            'and holds another "before". To use the recording, run `hopgate replay:unpin`. To keep '
+            "the pin, replace the recording with `hopgate replay:record`."
+        )
 
 
 @once
-def from_saved(project: Project) -> Before:
-    path = project.app / SAVED
+def saved_recording(project: Project) -> Recording:
+    path, listing = project.app / SAVED, project.steps / "saved-files"
     if not path.exists():
         raise HopgateError(f"{path} does not exist. Make it with `hopgate replay:record`.")
-    listing = project.steps / "saved-files"
 
     def read(writer: Writer) -> Summary:
         from pipeline.replay import saved
@@ -84,14 +103,20 @@ def from_saved(project: Project) -> Before:
         return summary
 
     step = Step(project.steps / "saved", Summary, lambda: mark(path), read)
-    step.still_holds = lambda summary: sealed.load(listing, Tree, summary.source) is not None
-    recording = step.ensure()
-    summary, now = recording.meta, project.working_tree()
-    files = sealed.load(listing, Tree, summary.source) or {}
-    unchanged = not tree.changed_files(files, now.files)
-    source = (
-        Source(tree.with_mtimes_of(files, now.files), now.store, now.fetch) if unchanged else None
-    )
+    step.still_holds = lambda summary: sealed.is_whole(listing, summary.source)
+    return step.ensure()
+
+
+def _saved_files(project: Project) -> Tree:
+    key = saved_recording(project).meta.source
+    return project.without_excluded(sealed.load(project.steps / "saved-files", Tree, key) or {})
+
+
+def _from_saved(project: Project) -> Before:
+    recording, files, now = saved_recording(project), _saved_files(project), project.working_tree()
+    summary, source = recording.meta, None
+    if not tree.changed_files(files, now.files):
+        source = now.with_mtimes_of(files)
     description = f"the saved recording {SAVED} of {_day(summary.recorded_at)}"
     return Before(summary.version, files, description, summary.source[:12], None, source, recording)
 
@@ -100,9 +125,7 @@ def _commit(project: Project, ref: str) -> tuple[Source, str]:
     """What git ignores, such as .env and vendor/, is in no commit, and comes from the app."""
     from pipeline.workspace import git
 
-    with tempfile.TemporaryDirectory(
-        prefix=".", suffix=".hopgate-part", dir=project.folder
-    ) as scratch:
+    with tempfile.TemporaryDirectory(".hopgate-part", ".", project.folder) as scratch:
         folder = Path(scratch, "app")
         folder.mkdir()
         commit = git.export(project.app, ref, folder)
@@ -126,11 +149,9 @@ def _repair(project: Project, wanted: Tree) -> None:
 @once
 def fingerprint(project: Project) -> str:
     plan = project.plan()
-    return (
-        sealed.digest(plan.fingerprint, tree.content_digest(fixtures(project)))
-        if plan.fixtures
-        else plan.fingerprint
-    )
+    if not plan.fixtures:
+        return plan.fingerprint
+    return sealed.digest(plan.fingerprint, tree.content_digest(fixtures(project)))
 
 
 @once

@@ -13,12 +13,13 @@ from pipeline import console
 from pipeline.compare.verdict import Verdict
 from pipeline.errors import Red, Unavailable
 from pipeline.gate import baseline, runtimes
-from pipeline.gate.before import before, fingerprint
+from pipeline.gate.before import before, fingerprint, fixtures
 from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.project import Project, once
 from pipeline.gate.side import Side
 from pipeline.gate.source import Source
 from pipeline.gate.step import Step
+from pipeline.replay.likeness import like
 from pipeline.replay.recording import Answer, Recording, Summary
 from pipeline.report.files import Files
 from pipeline.workspace import sealed, state, tree
@@ -39,8 +40,7 @@ def hop(project: Project, version: str) -> "Hop":
 
 @once
 def _new_source(project: Project, _: str) -> Source:
-    now = project.working_tree()
-    return Source(tree.with_mtimes_of(before(project).files, now.files), now.store, now.fetch)
+    return project.working_tree().with_mtimes_of(before(project).files)
 
 
 @once
@@ -110,17 +110,13 @@ class Hop:
         self.files.discard()
         project, plan = self.project, self.project.plan()
         old, new = baseline.ensure(project), self.answers.ensure()
-        pairs = zip(old.records(Answer), new.records(Answer), strict=True)
-        if old.meta.scrambled:
-            from pipeline.replay.saved import without_secrets
-
-            pairs = zip(old.records(Answer), map(without_secrets, new.records(Answer)), strict=True)
+        fresh = (like(old.meta, answer) for answer in new.records(Answer))
         judge = Judge(old.meta, new.meta, plan.rules, plan.accepted, self._source_line())
         with (
             transcript.writing(baseline.files(project)) as add_old,
             transcript.writing(self.files) as add_new,
         ):
-            for was, now in pairs:
+            for was, now in zip(old.records(Answer), fresh, strict=True):
                 old_view, new_view = judge.see(was, now)
                 add_old(was, old_view)
                 add_new(now, new_view)
@@ -168,6 +164,8 @@ class Hop:
         verdict.changed_files = [
             console.printable(path) for path in tree.changed_files(old.files, files)
         ]
+        fixed = {console.printable(path) for path in fixtures(self.project)}
+        verdict.fixed_code = sorted(fixed.intersection(summary.loaded, verdict.changed_files))
         own = {console.printable(path) for path in reach.own_files(files)}
         unreached = own - {*summary.loaded}
         verdict.own_files, verdict.unreached = len(own), sorted(unreached)

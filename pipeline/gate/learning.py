@@ -1,8 +1,7 @@
 """`replay:learn`"""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
@@ -17,6 +16,7 @@ from pipeline.draft.requests import CRAWLED
 from pipeline.errors import Red
 from pipeline.gate import baseline
 from pipeline.gate.project import Project
+from pipeline.replay.likeness import like
 from pipeline.replay.recording import Answer, Recording, Summary
 from pipeline.requestfile.plan import LEARNED, Rule, Rules
 from pipeline.workspace import sealed
@@ -72,9 +72,8 @@ def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
     # What follows the real clock shows itself only when that has moved. A database often tells
     # minutes.
     period = 60 if number == FIRST_RUNS and project.plan().service_images else 1
-    if (
-        wait := (baseline.ensure(project).meta.recorded_at // period + 1) * period - time.time()
-    ) > 0:
+    moved_on = (baseline.ensure(project).meta.recorded_at // period + 1) * period
+    if (wait := moved_on - time.time()) > 0:
         with console.progress("Waiting for the real clock to move on"):
             time.sleep(min(wait, period))
     path = project.steps / f".learn-{number}.hopgate-part"
@@ -83,33 +82,38 @@ def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
     return sealed.write(path, "", Summary, lambda writer: side.record(writer, afresh=True))
 
 
-def _varying(rules: Rules, runs: Sequence[Recording]) -> Iterator[tuple[Answer, ...]]:
-    viewer = Viewer(rules, runs[0].meta.php)
-    for answers in zip(*(run.records(Answer) for run in runs), strict=True):
-        first = viewer.view(answers[0])
-        if any(viewer.view(answer) != first for answer in answers[1:]):
+def _varying(
+    rules: Rules, runs: Sequence[Recording], among: Iterable[int] | None = None
+) -> Iterator[list[Answer]]:
+    """Each answer that the rules do not steady, as every run gave it."""
+    first, viewer = runs[0], Viewer(rules, runs[0].meta.php)
+    for number in range(1, len(first) + 1) if among is None else among:
+        answers = [first.record(number - 1, Answer)]
+        answers += [like(first.meta, run.record(number - 1, Answer)) for run in runs[1:]]
+        view = viewer.view(answers[0])
+        if any(viewer.view(answer) != view for answer in answers[1:]):
             yield answers
 
 
 def _lesson(rules: Rules, runs: Sequence[Recording]) -> _Lesson:
     php = runs[0].meta.php
-    viewer, learner = Viewer(rules, php), Learner()
+    viewer, learner, varied = Viewer(rules, php), Learner(), []
     for answers in _varying(rules, runs):
+        varied.append(answers[0].number)
         learner.see(answers[0].number, answers[0].request, [*map(viewer.normalized, answers)])
     found = learner.rules(
-        lambda: ((a.number, a.request, viewer.normalized(a)) for a in runs[0].records(Answer))
+        (a.number, a.request, viewer.normalized(a)) for a in runs[0].records(Answer)
     )
-    viewer = Viewer(rules.plus(found), php)
-    why = defaultdict(lambda: "it varies in a way that no rule covers", learner.unsteady)
-    # Nobody chose a crawled page, so one that will not hold still must not keep the gate red.
-    for answers in _varying(rules.plus(found), runs):
+    viewer, unsteady = Viewer(rules.plus(found), php), {}
+    for answers in _varying(rules.plus(found), runs, varied):
         first, bodies = answers[0], [viewer.normalized(each)[1].text for each in answers]
+        why = learner.unsteady.get(first.number, "it varies in a way that no rule covers")
+        unsteady[first.number] = why
+        # Nobody chose a crawled page, so one that will not hold still must not keep the gate red.
         if first.sequence.startswith(CRAWLED) and len(set(bodies)) > 1:
-            found.append(
-                stretch(f"{_UNSTEADY}{first.identity}: {why[first.number]}", first.identity, bodies)
-            )
-    left = (answers[0].number for answers in _varying(rules.plus(found), runs))
-    return _Lesson(found, {number: why[number] for number in left})
+            found.append(stretch(f"{_UNSTEADY}{first.identity}: {why}", first.identity, bodies))
+    left = (answers[0].number for answers in _varying(rules.plus(found), runs, unsteady))
+    return _Lesson(found, {number: unsteady[number] for number in left})
 
 
 def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
@@ -126,19 +130,12 @@ def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
             text += f"pattern = '''{written.pop('pattern')}'''\n"
         text += tomli_w.dumps(written)
     userfile.replace(path, text)
-    console.say(
-        f"Learned {count(len(found), 'normalizer')} from {runs} runs of the old app. Review {path}:"
-    )
-    stretches = [rule.name.removeprefix(_UNSTEADY) for rule in found if rule.scope == "page"]
+    learned = count(len(found), "normalizer")
+    console.say(f"Learned {learned} from {runs} runs of the old app. Review {path}:")
     _list([rule.name for rule in found if rule.scope != "page"])
-    if stretches:
-        console.say(
-            Styled(
-                "These crawled pages could not be steadied. "
-                "The stretch that varies is not compared:",
-                "yellow",
-            )
-        )
+    if stretches := [rule.name.removeprefix(_UNSTEADY) for rule in found if rule.scope == "page"]:
+        said = "These crawled pages could not be steadied. The stretch that varies is not compared:"
+        console.say(Styled(said, "yellow"))
         _list(stretches)
 
 

@@ -21,6 +21,7 @@ from pipeline.settings import Settings
 from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.sealed import Writer
 from pipeline.workspace.store import Store
+from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
     from pipeline.requestfile.load import Script
@@ -67,6 +68,7 @@ class Project:
         self.asked: Sequence[str] = ()
         self.repinning = False
         self.checking = False  # against the saved recording, even if there is a pin
+        self.saving = False  # it replaces the saved recording, whatever that holds
         self.recorded = False  # this run has recorded the baseline
         self._script: Script | None = None
         self._standing_in = False
@@ -78,11 +80,9 @@ class Project:
         self.store = Store(self.folder / "files")
         self._words, self.here = words, here
         self.settings = self.read_settings()
-        self.out = (
-            (self.app / os.path.expanduser(self.settings.out)).resolve()
-            if self.settings.out
-            else self.folder
-        )
+        self.out = self.folder
+        if self.settings.out:
+            self.out = (self.app / os.path.expanduser(self.settings.out)).resolve()
         self.requests = Step(self.steps / "requests", Plan, self._plan_inputs, self._read_plan)
         self.requests.still_holds = Plan.is_current
 
@@ -121,11 +121,9 @@ class Project:
 
     @once
     def plan(self) -> Plan:
-        return (
-            self._script.summary(self.app)
-            if self._standing_in and self._script
-            else self.requests.ensure().meta
-        )
+        if self._standing_in and self._script:
+            return self._script.summary(self.app)
+        return self.requests.ensure().meta
 
     @once
     def script(self) -> "Script":
@@ -171,6 +169,11 @@ class Project:
             del found.files[place]
             place = os.path.dirname(place)
         return found
+
+    def without_excluded(self, files: Tree) -> Tree:
+        """`exclude` may have grown since these were scanned, and holds for both sides."""
+        globs = self.settings.exclude
+        return tree.without(files, tree.excluding([], globs)) if globs else files
 
     def working_tree(self) -> Source:
         return self._working_tree(state.stamp(self.folder / "rewritten"))

@@ -15,7 +15,7 @@ from pipeline.gate.composer import Composer
 from pipeline.gate.project import Project
 from pipeline.gate.source import Source
 from pipeline.gate.step import Step
-from pipeline.replay.recording import Summary
+from pipeline.replay.recording import FORMAT, Summary
 from pipeline.runtime.protocol import APP, TMP
 from pipeline.workspace import sealed, tree
 from pipeline.workspace.sealed import Sealed, Writer
@@ -187,4 +187,5 @@ class Side:
             wrote=wrote,
             uncompilable=uncompilable,
             seconds=box.seconds,
+            format=FORMAT,
         )

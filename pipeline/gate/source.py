@@ -36,6 +36,9 @@ class Source:
         self.fetch(self.files)
         return self.files
 
+    def with_mtimes_of(self, old: Tree) -> "Source":
+        return Source(tree.with_mtimes_of(old, self.files), self.store, self.fetch)
+
     def read(self, path: bytes) -> bytes | None:
         entry = self.files.get(path)
         if entry is not None and stat.S_ISLNK(entry.mode):

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from urllib.parse import unquote_plus
 
 from pipeline.proxy.message import Headers, as_bytes, as_text
@@ -11,12 +11,15 @@ from pipeline.proxy.message import Headers, as_bytes, as_text
 REDACTED = b"REDACTED"
 _FEWEST_TO_SCRAMBLE = 16
 Hide = Callable[[bytes], bytes]
-_WORDS = (
+# What is left of a token wherever it is printed, percent-encoded or as part of a file's name.
+WORD = r"%[0-9A-F]{2}|[A-Za-z0-9]{12,}"
+_WORD = re.compile(WORD.encode())
+_SECRET_NAMES = (
     r"passw(?:or)?d|passphrase|secret|token|credential|signature|authorization|"
     r"(?:api|access|private|auth)[_-]?key|sess(?:ion)?[_-]?id|"
     r"(?<![a-z])(?:pass|pwd|auth|sig|jwt|otp)(?![a-z])"
 )
-_NAME = re.compile(rf"(?i){_WORDS}|^key$")
+_NAME = re.compile(rf"(?i){_SECRET_NAMES}|^key$")
 _NOT_SECRET = re.compile(r"(?i)[_-]?(?:type|url|uri|endpoint|count|tokens|expires?(?:_?in|_?at)?)$")
 # Each finds a field's name and its value.
 _SHAPES = [
@@ -46,10 +49,27 @@ def redacted(_: bytes) -> bytes:
     return REDACTED
 
 
+def digested(value: bytes) -> bytes:
+    """Hides a value so that it can still be compared."""
+    return b"HIDDEN-" + hashlib.sha256(value).hexdigest()[:16].encode()
+
+
 def scrambled(value: bytes) -> bytes:
-    """Hides a value but keeps its shape, so that it can still be compared and normalized."""
+    """Hides a value but keeps its shape, so that it can still be normalized too."""
     if len(value) < _FEWEST_TO_SCRAMBLE:  # two short values could come out the same
-        return b"HIDDEN-" + hashlib.sha256(value).hexdigest()[:16].encode()
+        return digested(value)
+    return _same_shape(value)
+
+
+def scrambled_words(text: bytes, words: Collection[bytes]) -> bytes:
+    """For words that are too long to come out the same."""
+    if not words:
+        return text
+    wanted = set(words)
+    return _WORD.sub(lambda word: _same_shape(word[0]) if word[0] in wanted else word[0], text)
+
+
+def _same_shape(value: bytes) -> bytes:
     noise = hashlib.shake_128(value).digest(len(value))
     letters = list(value.decode("latin-1"))
     for escape in re.finditer(rb"%..|\\u....|\\.|&#?\w+;|(.)", value):
@@ -86,16 +106,16 @@ def redacted_names(text: bytes) -> set[str]:
     return {unquote_plus(as_text(match["name"])) for match in found if match["value"] == REDACTED}
 
 
-def in_headers(headers: Headers) -> Headers:
-    return [(name, _in_header(name.lower(), value)) for name, value in headers]
+def in_headers(headers: Headers, hide: Hide = redacted) -> Headers:
+    return [
+        (name, as_text(_in_header(name.lower(), as_bytes(value), hide))) for name, value in headers
+    ]
 
 
-def _in_header(name: str, value: str) -> str:
-    mark = REDACTED.decode()
-    if name == "cookie":
-        return re.sub(r"=[^;]+", f"={mark}", value)
-    if name == "set-cookie":
-        return re.sub(r"^([^=;]*)=[^;]+", rf"\1={mark}", value)
+def _in_header(name: str, value: bytes, hide: Hide) -> bytes:
+    if name in ("cookie", "set-cookie"):
+        most = 1 if name == "set-cookie" else 0  # the rest are its attributes
+        return re.sub(rb"(?<==)[^;]*", lambda found: found[0] and hide(found[0]), value, count=most)
     if is_secret(name) and not name.startswith("access-control-"):
-        return mark
-    return as_text(in_text(as_bytes(value))) if "?" in value or "#" in value else value
+        return hide(value)
+    return in_text(value, hide) if b"?" in value or b"#" in value else value

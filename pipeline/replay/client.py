@@ -8,18 +8,18 @@ from pipeline import content, pattern
 from pipeline.errors import HopgateError
 from pipeline.proxy.message import as_text
 from pipeline.replay import decode, effects, encode, phplog
+from pipeline.replay.cookies import Cookies, Jar
 from pipeline.replay.recording import Answer, Effect, PhpError
-from pipeline.replay.site import Site
+from pipeline.replay.site import Exchange, Site
 from pipeline.requestfile.load import Script
 from pipeline.requestfile.model import Request
 
-REMOVED = " (removed)"
 _TIMEOUTS_IN_A_ROW = 3
 _FAILURES = {
     "timeout": "no answer within {seconds:g} s",
     "died": "the server died",
     "oversize": f"the answer is over the limit of {content.BODY_LIMIT >> 20} MB",
-    "answered": "what came back is not HTTP",
+    "garbled": "what came back is not HTTP",
 }
 
 
@@ -28,7 +28,7 @@ class Visitor:
     """What a sequence carries from one request to the next."""
 
     sequence: str
-    jar: dict[str, str] = field(default_factory=dict)
+    jar: Jar = field(default_factory=dict)
     captured: dict[str, str] = field(default_factory=dict)
 
     def going_on_as(self, sequence: str) -> "Visitor":
@@ -39,6 +39,7 @@ class Client:
     def __init__(self, site: Site, script: Script) -> None:
         self._site, self._script = site, script
         self._number = self._timeouts = 0
+        self._cookies = Cookies()
         self.visitors: dict[str, Visitor] = {}
         self.loaded: set[bytes] = set()
 
@@ -53,11 +54,14 @@ class Client:
             for request in sequence.requests:
                 answer = self.send(request, visitor)
                 if request is sequence.requests[-1]:
-                    answer.effects += effects.observe(
-                        self._site, self._script.file.effects, self._number - 1
-                    )
-                    answer.calls += self._site.outbound.take() if self._site.outbound else []
+                    self._add_effects(answer)
+                answer.cookie_words = self._cookies.repeated_in(answer)
                 yield request, answer
+
+    def _add_effects(self, answer: Answer) -> None:
+        site = self._site
+        answer.effects += effects.observe(site, self._script.file.effects, answer.number - 1)
+        answer.calls += site.outbound.take() if site.outbound else []
 
     def send(self, request: Request, visitor: Visitor) -> Answer:
         second = self._number  # each request gets the next second of the pinned clock
@@ -74,23 +78,17 @@ class Client:
         self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
         answer.errors = self._errors(exchange.log)
         answer.effects = [Effect("mail", b"", mail) for mail in exchange.mails]
+        answer.effects += [Effect("process", c, b"is still running") for c in exchange.left_running]
         answer.calls = site.outbound.take(exchange.looked_up) if site.outbound else []
-        ending, response = exchange.ending, None
-        try:
-            response = (
-                decode.response(exchange.raw, request.method) if ending == "answered" else None
-            )
-        except content.TooLarge:
-            ending = "oversize"
-        if response is None:
-            answer.failure = _FAILURES[ending].format(seconds=request.timeout)
+        response = _response(exchange, request.method)
+        if isinstance(response, str):
+            answer.failure = _FAILURES[response].format(seconds=request.timeout)
         else:
             now = time.time() if site.start.instant is None else site.start.instant + second
             answer.status, answer.body = response.status, response.body
-            answer.headers = [_kept(name, value, visitor, now) for name, value in response.headers]
-            answer.headers = [_without_cookies(pair, visitor) for pair in answer.headers]
+            answer.headers = self._cookies.take(response.headers, visitor.jar, now)
         for name, text in request.capture.items():
-            found = captured_by(text, response) if response else None
+            found = None if isinstance(response, str) else captured_by(text, response)
             visitor.captured[name] = as_text(found or b"")
             if found is None:
                 answer.missed.append(name)
@@ -108,6 +106,16 @@ class Client:
         return log.errors
 
 
+def _response(exchange: Exchange, method: str) -> decode.Response | str:
+    """Or the key in _FAILURES that says why there is none."""
+    if exchange.ending != "answered":
+        return exchange.ending
+    try:
+        return decode.response(exchange.raw, method) or "garbled"
+    except content.TooLarge:
+        return "oversize"
+
+
 def captured_by(text: str, response: decode.Response) -> bytes | None:
     compiled = pattern.compiled(text)
     found = compiled.first_group(response.body)
@@ -121,24 +129,3 @@ def captured_by(text: str, response: decode.Response) -> bytes | None:
             if (found := compiled.first_group(spelling)) is not None:
                 break
     return found
-
-
-def _without_cookies(header: tuple[str, str], visitor: Visitor) -> tuple[str, str]:
-    """Some apps repeat the session id in a header of their own."""
-    name, value = header
-    for secret in visitor.jar.values() if name != "location" else ():
-        value = value.replace(secret, "<COOKIE>") if len(secret) >= 16 else value
-    return name, value
-
-
-def _kept(name: str, value: str, visitor: Visitor, now: float) -> tuple[str, str]:
-    """The header as it is recorded. A cookie's value goes to the jar and nowhere else."""
-    if name != "set-cookie":
-        return name, value
-    cookie, content_ = decode.cookie(as_text(value.encode("latin-1")), now)
-    shown = cookie.encode("utf-8", "surrogateescape").decode("latin-1")
-    if content_ is None:
-        visitor.jar.pop(cookie, None)
-        return name, shown + REMOVED
-    visitor.jar[cookie] = content_
-    return name, shown

@@ -4,7 +4,6 @@ import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from pipeline import content
@@ -58,19 +57,3 @@ def _unchunked(body: bytes) -> bytes:
         reply.begin()
         return reply.read()
     return body
-
-
-def cookie(set_cookie: str, now: float) -> tuple[str, str | None]:
-    """The name and the value, which is None when the cookie is being removed."""
-    pair, *rest = set_cookie.split(";")
-    name, _, value = (part.strip() for part in pair.partition("="))
-    attributes = {
-        key.strip().lower(): text.strip() for key, _, text in (a.partition("=") for a in rest)
-    }
-    expired = False
-    with suppress(ValueError, OverflowError):
-        if "max-age" in attributes:
-            expired = int(attributes["max-age"]) <= 0
-        elif "expires" in attributes:
-            expired = parsedate_to_datetime(attributes["expires"]).timestamp() <= now
-    return name, None if expired or value in ("", '""', "deleted") else value

@@ -19,13 +19,16 @@ from pipeline.requestfile.model import Effects
 from pipeline.runtime.protocol import APP, KIT, TMP
 
 FAILED = b"hopgate could not look: it "
+# Each table, and whether its rows have no key but their order.
+_TABLES = """
+    SELECT name, name NOT GLOB 'sqlite_*' AND NOT (SELECT max(pk) FROM pragma_table_info(t.name))
+    FROM sqlite_master AS t WHERE type = 'table' AND sql NOT LIKE 'CREATE VIRTUAL%'
+"""
 
 
 def observe(site: Site, named: Effects, second: int) -> list[Effect]:
     found = [
-        Effect("sqlite", name, _rows(site, path))
-        for glob in named.sqlite
-        for name, path in _matching(site, glob)
+        _database(site, name, path) for glob in named.sqlite for name, path in _matching(site, glob)
     ]
     for glob in named.files:
         found += [
@@ -54,20 +57,18 @@ def _matching(site: Site, glob: str) -> list[tuple[bytes, bytes]]:
     """The name to show and the path to read, for each file."""
     whole = os.path.normpath(os.path.join(APP, glob))
     root = os.fsencode(site.root if whole.startswith((APP, TMP)) else "")
-    if re.search(r"[*?\[]", glob):  # PHP's glob() skips dotfiles and folders
+    if re.search(r"[*?\[]", glob):
         folder = re.split(r"/[^/]*[*?\[]", whole)[0]
         walked = site.walk([folder], 2**40, everything=True)
         paths = [b"/" + path for path, entry, _ in walked if stat.S_ISREG(entry.mode)]
     else:
-        paths = [
-            path.removeprefix(root) for path in site.relay.ask("find", root + os.fsencode(whole))
-        ]
+        paths = [os.fsencode(whole)] if site.is_file(root + os.fsencode(whole)) else []
     named = sorted((os.fsencode(_named(os.fsdecode(path))), root + path) for path in paths)
     return [(name, path) for name, path in named if matches(glob, name)]
 
 
-def _rows(site: Site, path: bytes) -> bytes:
-    """One line a row, in no particular order."""
+def _database(site: Site, name: bytes, path: bytes) -> Effect:
+    """One line a row."""
     with tempfile.TemporaryDirectory() as folder:
         for suffix in ("", "-wal", "-journal"):
             if (data := site.read(path + suffix.encode())) is not None:
@@ -75,22 +76,21 @@ def _rows(site: Site, path: bytes) -> bytes:
         try:
             with closing(sqlite3.connect(f"{folder}/db")) as database:
                 database.text_factory = as_text
-                return as_bytes("".join(_lines(database)))
+                tables = database.execute(_TABLES).fetchall()
+                text = "".join(line for table, _ in tables for line in _lines(database, table))
         except sqlite3.Error as error:
-            return FAILED + f"is no SQLite database ({error}).\n".encode()
+            return Effect("sqlite", name, FAILED + f"is no SQLite database ({error}).\n".encode())
+    ordered = [as_bytes(table) for table, is_keyless in tables if is_keyless]
+    return Effect("sqlite", name, as_bytes(text), ordered)
 
 
-def _lines(database: sqlite3.Connection) -> Iterator[str]:
-    listing = (
-        "SELECT name FROM sqlite_master WHERE type = 'table' AND sql NOT LIKE 'CREATE VIRTUAL%'"
-    )
-    for (table,) in database.execute(listing).fetchall():
-        rows = database.execute('SELECT * FROM "{}"'.format(table.replace('"', '""')))
-        columns = [column[0] for column in rows.description]
-        yield f"{table} has {', '.join(columns)}\n"
-        for row in rows:
-            cells = (f"{name}={_cell(value)}" for name, value in zip(columns, row, strict=True))
-            yield f"{table}: {' '.join(cells)}\n"
+def _lines(database: sqlite3.Connection, table: str) -> Iterator[str]:
+    rows = database.execute('SELECT * FROM "{}" NOT INDEXED'.format(table.replace('"', '""')))
+    columns = [column[0] for column in rows.description]
+    yield f"{table} has {', '.join(columns)}\n"
+    for row in rows:
+        cells = (f"{name}={_cell(value)}" for name, value in zip(columns, row, strict=True))
+        yield f"{table}: {' '.join(cells)}\n"
 
 
 def _cell(value: object) -> str:

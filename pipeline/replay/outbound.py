@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from pipeline.proxy import secrets
 from pipeline.proxy.authority import Authority
-from pipeline.proxy.message import Request, as_bytes
+from pipeline.proxy.message import Request, as_bytes, as_text
 from pipeline.replay.recording import Call
 from pipeline.runtime.relay import Relay
 
@@ -121,9 +122,7 @@ class Outbound:
         return self._responder
 
     def _note(self, request: Request, _: int, outcome: str, why: str) -> None:
-        self._calls.append(
-            Call(request.method, as_bytes(request.url), outcome, _steady(request), why)
-        )
+        self._calls.append(_call(request, outcome, why))
 
     async def _settle(self) -> None:
         while pending := [each.pending for each in self._connections.values() if each.pending]:
@@ -147,7 +146,11 @@ class Outbound:
             self._loop.call_soon_threadsafe(self._loop.stop)
 
 
-def _steady(request: Request) -> bytes:
-    """The body without its multipart boundary, which clients pick at random."""
-    boundary = request.header("content-type").partition("boundary=")[2].strip('"')
-    return request.body.replace(as_bytes(boundary), b"boundary") if boundary else request.body
+def _call(request: Request, outcome: str, why: str) -> Call:
+    named = [(as_text(name), as_text(value)) for name, value in sorted(request.headers.items())]
+    lines = (f"{name}: {value}\n" for name, value in secrets.in_headers(named, secrets.digested))
+    headers, body = as_bytes("".join(lines)), request.body
+    # Clients pick a multipart boundary at random.
+    if boundary := as_bytes(request.header("content-type").partition("boundary=")[2].strip('"')):
+        headers, body = (text.replace(boundary, b"boundary") for text in (headers, body))
+    return Call(request.method, as_bytes(request.url), outcome, body, why, headers)

@@ -1,12 +1,14 @@
 """A recording: what the app answered, before any normalizer.
 
 It is a sealed file with one record an answer. Users keep these across releases, so a new field
-needs a default.
+needs a default, and a new thing to compare needs a new FORMAT and a line in likeness.py.
 """
 
 import msgspec
 
 from pipeline.workspace.sealed import Sealed
+
+FORMAT = 2
 
 
 class PhpError(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -28,12 +30,14 @@ class Call(msgspec.Struct, frozen=True, omit_defaults=True):
     outcome: str
     body: bytes = b""
     why: str = ""
+    headers: bytes = b""  # sorted lines, with a digest for each credential
 
 
 class Effect(msgspec.Struct, frozen=True, omit_defaults=True):
-    kind: str  # mail, sqlite, file or command
+    kind: str  # mail, sqlite, file, command or process
     name: bytes
     body: bytes
+    ordered: list[bytes] = []  # a database's tables in which the order of the rows counts
 
 
 class Answer(msgspec.Struct, omit_defaults=True):
@@ -49,6 +53,7 @@ class Answer(msgspec.Struct, omit_defaults=True):
     errors: list[tuple[PhpError, int]] = []
     calls: list[Call] = []
     effects: list[Effect] = []  # the last answer of a sequence has the sequence's
+    cookie_words: list[bytes] = []  # the parts of cookies' values that it repeats
 
     @property
     def label(self) -> str:
@@ -61,6 +66,10 @@ class Answer(msgspec.Struct, omit_defaults=True):
     @property
     def identity(self) -> str:
         return f"{self.sequence} / {self.request}"
+
+    @property
+    def is_download(self) -> bool:
+        return self.header("content-disposition").lower().startswith("attachment")
 
     def header(self, name: str) -> str:
         return ", ".join(value for key, value in self.headers if key == name)
@@ -81,7 +90,8 @@ class Summary(msgspec.Struct, frozen=True):
     wrote: list[str] = []
     uncompilable: list[PhpError] = []
     seconds: dict[str, float] = {}
-    scrambled: bool = False  # secrets in outbound calls are hidden
+    scrambled: bool = False  # cookies' values and the secrets in outbound calls are hidden
+    format: int = 1
 
     @property
     def version(self) -> str:

@@ -13,25 +13,9 @@ import msgspec
 
 from pipeline import content, userfile
 from pipeline.errors import HopgateError
-from pipeline.proxy import secrets
-from pipeline.replay.recording import Answer, Recording, Summary
+from pipeline.replay.likeness import without_secrets
+from pipeline.replay.recording import FORMAT, Answer, Recording, Summary
 from pipeline.workspace.tree import Entry, Tree
-
-FORMAT = 1
-
-
-def without_secrets(answer: Answer) -> Answer:
-    """What the app sends out may hold keys from `.env`, which must not be committed."""
-    calls = [
-        msgspec.structs.replace(
-            call,
-            url=secrets.in_text(call.url, secrets.scrambled),
-            body=secrets.in_text(call.body, secrets.scrambled),
-            why="",
-        )
-        for call in answer.calls
-    ]
-    return msgspec.structs.replace(answer, calls=calls)
 
 
 def _without_log(answer: Answer) -> Answer:
@@ -43,7 +27,7 @@ def _without_log(answer: Answer) -> Answer:
 def write(path: Path, recording: Recording, files: Tree) -> None:
     # The names of the files written include session ids, which are cookie values.
     summary = msgspec.structs.replace(recording.meta, seconds={}, wrote=[], scrambled=True)
-    head = {"hopgate_recording": FORMAT, "count": len(recording), "summary": summary}
+    head = {"hopgate_recording": summary.format, "count": len(recording), "summary": summary}
     listed = (
         [quote(name), entry.mtime, entry.content.hex()]
         for name, entry in sorted(files.items())

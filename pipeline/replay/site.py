@@ -45,6 +45,7 @@ class Exchange:
     raw: bytes
     log: bytes
     looked_up: list[bytes]
+    left_running: list[bytes]  # the commands that outlasted the wait for them
     mails: list[bytes]
 
 
@@ -129,13 +130,16 @@ class Site:
             self.relay.ask("touch", self.start.instant, *paths)
 
     def left_running(self) -> bool:
-        return self.relay.ask("othersRunning") == [b"1"]
+        return self.relay.ask("othersRunning") != [b"0"]
+
+    def is_file(self, path: bytes) -> bool:
+        return self.relay.ask("exists", path)[1] == b"1"
 
     def serve(self) -> None:
         serve = self.start.serve
         front = os.path.normpath(f"{serve.docroot}/{serve.front_controller}")
         for name, path in (("docroot", serve.docroot), ("front_controller", front)):
-            if getattr(serve, name) and self.relay.ask("exists", f"{self.app}/{path}") != [b"1"]:
+            if getattr(serve, name) and self.relay.ask("exists", f"{self.app}/{path}")[0] != b"1":
                 raise HopgateError(f'serve.{name}: the app has no "{path}". Correct it.')
         if self.outbound:
             self.outbound.start_over()
@@ -146,12 +150,13 @@ class Site:
 
     def exchange(self, message: bytes, seconds: float, second: int) -> Exchange:
         pieces: list[bytes] = []
-        ending, log, names, *mails = self.relay.ask(
+        ending, log, names, left, *mails = self.relay.ask(
             *("request", message, seconds, content.BODY_LIMIT, self._clock_at(second)),
-            seconds=seconds,
+            seconds=2 * seconds,  # the answer, then the wait for what it left running
             data=pieces.append,
         )
-        return Exchange(ending.decode(), b"".join(pieces), log, names.split(), mails)
+        commands = sorted(filter(None, left.split(b"\0")))
+        return Exchange(ending.decode(), b"".join(pieces), log, names.split(), commands, mails)
 
     def read(self, path: bytes) -> bytes | None:
         whole = bytearray()
@@ -206,9 +211,8 @@ class Site:
         if entry.content and store.has(entry):
             return Entry(stat.S_IFREG | mode, entry.content, entry.size, mtime)
         pieces: list[bytes] = []
-        if self.relay.ask("read", os.fsencode(f"{self.root}/") + path, data=pieces.append) != [
-            b"1"
-        ]:
+        place = os.fsencode(f"{self.root}/") + path
+        if self.relay.ask("read", place, data=pieces.append) != [b"1"]:
             raise HopgateError(f"/{os.fsdecode(path)} was left unreadable. Make it readable.")
         return store.put(pieces, mode, mtime)
 

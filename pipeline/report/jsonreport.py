@@ -39,7 +39,12 @@ def write(path: Path, verdict: Verdict) -> None:
                 _cause(e.cause) | {"count": e.times, "new": e.new} for e in verdict.logged
             ],
             "partly_compared": verdict.partly_compared,
-            "normalizers": verdict.counts,
+            "normalizers": {name: did.times for name, did in verdict.hidden.items()},
+            "hidden": {
+                name: {"bytes": did.size, "most_of": did.most_of}
+                for name, did in verdict.hidden.items()
+            },
+            "left_running": verdict.left_running,
             "suggested_normalizers": [rule.as_written() for rule in verdict.suggestions],
             "outbound": [
                 {"number": n, "call": call, "outcome": how} for n, call, how in verdict.calls

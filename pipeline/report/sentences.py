@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from pipeline.compare.verdict import Cause, Difference, Group, Line, Verdict, short
+from pipeline.compare.verdict import Cause, Difference, Group, Hidden, Line, Verdict, short
 from pipeline.console import count, some
+from pipeline.requestfile.plan import ACCEPTED
 
 _NOISE = {
     "all": "This also varies between two runs on the old PHP.",
@@ -28,13 +29,11 @@ def headline(verdict: Verdict) -> str:
 
 
 def basis(verdict: Verdict) -> str:
-    changed = len(verdict.changed_files)
-    since = f"{count(changed, 'file')} changed since" + (
-        f" ({some(verdict.changed_files, 3)})" if changed else ""
-    )
+    changed = verdict.changed_files
+    names = f" ({some(changed, 3)})" if changed else ""
     return (
         f"Compared PHP {verdict.php} with PHP {verdict.baseline_php} on {verdict.compared_with}; "
-        f"{since}."
+        f"{count(len(changed), 'file')} changed since{names}."
     )
 
 
@@ -60,19 +59,15 @@ def cautions(verdict: Verdict) -> Iterator[str]:
         )
     for cause, same in groupby(verdict.hidden_fatals[:3], key=lambda pair: pair[1]):
         yield f"A new fatal error hides behind an unchanged answer ({next(same)[0]}): {cause.error}"
-    if len(verdict.hidden_fatals) > 3:
-        yield (
-            f"{count(len(verdict.hidden_fatals), 'unchanged answer')} in all hide a new fatal "
-            "error."
-        )
-    if partly := verdict.partly_compared:
-        yield (
-            f"In {count(len(partly), 'answer')} a stretch is not compared, as it varies on the "
-            f"old PHP: {some(map(str, partly), 8)}."
-        )
+    if (fatals := len(verdict.hidden_fatals)) > 3:
+        yield f"{fatals:,} unchanged answers in all hide a new fatal error."
+    yield from _not_compared(verdict)
     if verdict.stale:
         names = some((f"{each.sequence} / {each.request}" for each in verdict.stale), 3)
-        yield f"Accepted differences that no longer apply ({len(verdict.stale)}): {names}."
+        yield (
+            f"Accepted differences that no longer apply ({len(verdict.stale)}): {names}. "
+            f"Delete them from {ACCEPTED}."
+        )
     unanswered = (call for _, call, outcome in verdict.calls if outcome in ("missed", "failed"))
     if calls := list(dict.fromkeys(call.partition("?")[0] for call in unanswered)):
         yield f"Outbound calls that no recording answers ({len(calls)}): {some(calls, 3)}."
@@ -80,6 +75,36 @@ def cautions(verdict: Verdict) -> Iterator[str]:
         changes = (("lacks", verdict.extensions_gone), ("adds", verdict.extensions_new))
         listed = "; ".join(f"{verb} {some(names, 6)}" for verb, names in changes if names)
         yield f"The extensions differ too: this PHP {listed}."
+
+
+def _not_compared(verdict: Verdict) -> Iterator[str]:
+    if partly := verdict.partly_compared:
+        yield (
+            f"In {count(len(partly), 'answer')} a stretch is not compared, as it varies on the "
+            f"old PHP: {some(map(str, partly), 8)}."
+        )
+    broad = [f'"{name}"' for name, did in verdict.hidden.items() if {*did.most_of} - {*partly}]
+    if broad:
+        yield f"Normalizers that hide most of an answer ({len(broad)}): {some(broad, 3)}."
+    if left := verdict.left_running:
+        yield (
+            f"Still running when its request's `timeout` was up, and not waited for: "
+            f"{some(left, 3)}."
+        )
+    if verdict.fixed_code:
+        yield (
+            f"Both sides ran today's {some(verdict.fixed_code, 3)}, as serve.fixtures says, so "
+            "changes to that code are not checked."
+        )
+
+
+def hidden(did: Hidden) -> str:
+    if not did.times:
+        return "Hid nothing."
+    text = f"Hid {count(did.size, 'byte')} in {count(did.times, 'place')}"
+    if did.most_of:
+        text += f", and most of {count(len(did.most_of), 'answer')}: {some(map(str, did.most_of))}"
+    return text + "."
 
 
 def requests(group: Group) -> str:

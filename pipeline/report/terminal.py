@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby
 
 from pipeline import console
 from pipeline.compare.verdict import Difference, Verdict, short
@@ -13,13 +13,13 @@ from pipeline.report.files import Files
 
 _MOST_GROUPS = 6
 _MOST_RULES = 3
+_RULE_WIDTH = 400
 _COLOURS = {"-": "red", "+": "green", " ": "dim"}
 
 
 def show(verdict: Verdict, baseline: Files, hop: Files) -> None:
-    console.write(
-        "".join(_lines(verdict, baseline, hop))
-    )  # in one piece: hops may run side by side
+    # In one piece, as hops may run side by side.
+    console.write("".join(_lines(verdict, baseline, hop)))
 
 
 def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
@@ -105,6 +105,9 @@ def _groups(verdict: Verdict) -> Iterator[str]:
 def _suggestions(verdict: Verdict) -> Iterator[str]:
     if not verdict.suggestions:
         return
+    rules = [json.dumps(rule.as_written()) for rule in verdict.suggestions]
+    if len(rules) > _MOST_RULES or max(map(len, rules)) > _RULE_WIDTH:
+        yield render("To hide the noise, run `hopgate replay:learn`.")
+        return
     yield render("To hide the noise, run `hopgate replay:learn`, or add to `normalize`:")
-    for rule in islice(verdict.suggestions, _MOST_RULES):
-        yield render(f"  {json.dumps(rule.as_written())}")
+    yield from (render(f"  {rule}") for rule in rules)

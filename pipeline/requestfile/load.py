@@ -148,12 +148,12 @@ def expand(normalizers: list[model.Normalizer]) -> list[Rule]:
     rules = []
     for each in normalizers:
         only = tuple(each.requests)
-        if each.pattern is not None:
-            rules.append(
-                Rule(each.name or each.pattern, each.pattern, each.replace, each.in_, only)
-            )
+        if each.preset is None:
+            text, field = each.pattern or "", tuple(each.field or ())
+            name = each.name or text or ".".join(field)
+            rules.append(Rule(name, text, each.replace, each.in_, only, field))
         else:
-            name = str(each.preset).lower()
+            name = each.preset.lower()
             for part in assets.table("presets")[name]:
                 rules.append(Rule(name, part["pattern"], part["replace"], "preset", only))
     return rules
@@ -171,6 +171,7 @@ def _ignored_fields(names: list[str]) -> list[Rule]:
             r'"(?:FIELD)"\s*:\s*\K(?:"(?:[^"\\]|\\.)*+"|[^\s,\[\]{}]+)',
             r"<(?:\w+:)?(?:FIELD)(?:\s[^<>]*)?>\K[^<]*",
             r'name="(?:FIELD)"\r\n(?:.+\r\n)*?\r\n\K[^\r]*',
+            r"(?mi)^(?:FIELD): \K.*",
         )
     ]
 

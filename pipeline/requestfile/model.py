@@ -90,6 +90,13 @@ def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
+def _keys(value: Any) -> Any:
+    """`a.b[0]`, with or without JSONPath's `$`. A list can name keys that hold dots."""
+    if not isinstance(value, str):
+        return value
+    return re.findall(r"[^.\[\]]+", re.sub(r"^\$(?=[.\[])", "", value))
+
+
 def _instant(value: Any) -> Any:
     if isinstance(value, bool):
         return value
@@ -108,6 +115,9 @@ Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=_Scalar)]
 Line = Annotated[Text, _like(r"[^\r\n\0]*", "has a line break. Remove it.")]
 Command = Annotated[str, _like(r"[^\0]+", "is not a shell command. Write one.")]
 Texts = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Keys = Annotated[
+    list[Text], Field(min_length=1), BeforeValidator(_keys, json_schema_input_type=str | list[str])
+]
 AppPath = Annotated[str, AfterValidator(_inside_app)]
 Headers = dict[Annotated[str, _like(_TOKEN, "is not a header name. Correct it.")], Line]
 Key = Annotated[str, _like(r"[^\s=;\0]+", "cannot be a name here. Remove spaces, = and ;.")]
@@ -251,10 +261,11 @@ class Serve(Part):
 
 
 class Normalizer(Part):
-    """A preset, or a pattern of one's own."""
+    """A preset, a pattern of one's own, or a JSON field."""
 
     preset: str | None = None
     pattern: Annotated[str, AfterValidator(_pcre)] | None = None
+    field: Annotated[Keys | None, Field(description='Such as "items[*].id".')] = None
     name: str | None = None
     replace: str = "<VOLATILE>"
     in_: Annotated[Literal["body", "headers", "all", "page"], BeforeValidator(_lower)] = Field(
@@ -265,8 +276,10 @@ class Normalizer(Part):
     @model_validator(mode="after")
     def _known(self) -> "Normalizer":
         presets = list(assets.table("presets"))
-        if (self.preset is None) == (self.pattern is None):
-            raise ValueError('give either a "pattern" or the name of a preset.')
+        if sum(each is not None for each in (self.preset, self.pattern, self.field)) != 1:
+            raise ValueError('give one of a "pattern", a JSON "field" and the name of a preset.')
+        if self.field is not None and self.in_ == "headers":
+            raise ValueError('a JSON field is not in the headers. Remove "in".')
         if self.preset is not None and self.preset.lower() not in presets:
             advice = did_you_mean(self.preset, presets) or f" Use one of {', '.join(presets)}."
             raise ValueError(f'"{self.preset}" is not a preset.{advice}')
@@ -318,15 +331,12 @@ class RequestFile(Part):
     def running(self) -> list[Sequence]:
         """Each sequence in the order it runs, named, and without what is switched off."""
         every = [Sequence(name="requests", requests=self.requests), *self.sequences]
-        return [
-            sequence.model_copy(update={"name": sequence.name or f"sequence {n}", "requests": on})
-            for n, sequence in enumerate(every)
-            if (
-                on := [
-                    request for request in sequence.requests if not (request.skip or sequence.skip)
-                ]
-            )
-        ]
+        found = []
+        for position, sequence in enumerate(every):
+            if on := [each for each in sequence.requests if not (each.skip or sequence.skip)]:
+                name = sequence.name or f"sequence {position}"
+                found.append(sequence.model_copy(update={"name": name, "requests": on}))
+        return found
 
 
 class LearnedFile(Part):

@@ -23,6 +23,7 @@ class Rule(msgspec.Struct, frozen=True):
     replace: str = "<VOLATILE>"
     scope: str = "body"
     requests: tuple[str, ...] = ()
+    field: tuple[str, ...] = ()  # the keys that lead to a JSON value, in place of the pattern
 
     def as_written(self) -> dict[str, str | list[str]]:
         """As it stands in a request file."""

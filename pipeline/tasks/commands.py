@@ -22,6 +22,8 @@ def run(project: Project, task: str, options: Namespace) -> None:
             baseline.save(project)
         case "replay:repin":
             baseline.repin(project)
+        case "replay:unpin":
+            baseline.unpin(project)
         case "replay:check":
             baseline.ensure(project)
             judge(project, options.php)

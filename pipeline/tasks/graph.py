@@ -64,6 +64,7 @@ class Graph:
         self._versions = sorted({*listed, *invocation.versions})
         self._selected = self._selection()
         project.repinning = self._running and "replay:repin" in self._selected
+        project.saving = "replay:record" in self._selected
         project.checking = invocation.task == "replay:check"
         if invocation.command in ("run", "clean", "forget") and not self._dry:
             state.lock(

@@ -14,6 +14,7 @@ DESCRIPTIONS = {
     "replay:record": "save the baseline in the app as hopgate.recording.json, to commit",
     "replay:check": "replay on one PHP and compare with the saved recording; changes no code",
     "replay:repin": 'take the working tree as the new "before"',
+    "replay:unpin": "drop the pin, so that the saved recording is the baseline",
     "replay:init": "draft replay.jsonnet and hopgate.toml; never overwrites",
     "replay:learn": "find what varies between runs of the old app, and write normalizers for it",
     "replay:accept": "accept reviewed differences of the last verdict",

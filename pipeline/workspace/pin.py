@@ -35,7 +35,12 @@ def save(folder: Path, pin: Pin, key: str) -> None:
 
 
 def is_saved(folder: Path, key: str) -> bool:
-    return all(sealed.load(folder / name, msgspec.Raw, key) for name in FILES)
+    return all(sealed.is_whole(folder / name, key) for name in FILES)
+
+
+def drop(folder: Path) -> None:
+    for path in (*folder.glob("baseline.*"), *(folder / name for name in FILES)):
+        path.unlink(missing_ok=True)
 
 
 def lost(what: str) -> HopgateError:

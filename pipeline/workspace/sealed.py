@@ -113,3 +113,7 @@ def save(path: Path, meta: Any, key: str = "") -> None:
 def load(path: Path, meta_type: type[M], key: str = "") -> M | None:
     found = read(path, meta_type)
     return found.meta if found is not None and found.key == key else None
+
+
+def is_whole(path: Path, key: str) -> bool:
+    return load(path, msgspec.Raw, key) is not None

@@ -116,6 +116,12 @@ def excluding(paths: Iterable[bytes], globs: Iterable[str]) -> Callable[[bytes],
     return re.compile(b"|".join([rb"(?s:.*/)?\.git\Z", *patterns])).match
 
 
+def without(tree: Tree, skip: Callable[[bytes], object]) -> Tree:
+    """The tree as a scan with this `skip` would have found it."""
+    gone = select(tree, filter(skip, tree))
+    return {path: entry for path, entry in tree.items() if path not in gone} if gone else tree
+
+
 def scan(root: Path, skip: Callable[[bytes], object], memo: Path | None = None) -> Tree:
     """Reads a folder. A link that leaves it is followed, as its target is part of the app.
 

@@ -2,6 +2,7 @@
 
 import base64
 import random
+import shutil
 import tomllib
 import uuid
 
@@ -42,7 +43,7 @@ def learned(pages, chance, runs=6):
         views = [viewer.normalized(answer(page(chance))) for _ in range(runs)]
         learner.see(number, request := "GET /" + "x" * number, views)
         firsts.append((number, request, views[0]))
-    return learner.rules(lambda: firsts), learner.unsteady
+    return learner.rules(firsts), learner.unsteady
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -122,3 +123,19 @@ def test_a_steady_number_on_another_page_is_not_taken_for_chance():
     pages = [lambda r: f"Total: {r.randrange(3)}"] * 3 + [lambda _: "Total: 100"]
     (rule,), _ = learned(pages, random.Random(1))
     assert rule.requests == ("GET /", "GET /x", "GET /xx")
+
+
+def test_only_a_value_that_the_app_calls_a_token_is_hidden_in_requests_added_later():
+    pages = [lambda r: f"sum={r.randbytes(16).hex()} nonce={r.randbytes(16).hex()}"] * 2
+    rules, _ = learned(pages, random.Random(1))
+    assert {rule.name: rule.requests for rule in rules} == {
+        "32 hex digits after sum": ("GET /", "GET /x"),
+        "32 hex digits after nonce": (),
+    }
+
+
+def test_learning_against_a_saved_recording_does_not_take_its_hidden_secrets_for_noise(app):
+    app.page("@file_get_contents('http://api.test/?api_key=' . md5('steady'));")
+    app.run("replay:record")
+    shutil.rmtree(app.state)
+    assert "no new normalizer" in app.run("replay:learn").out

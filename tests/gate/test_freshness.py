@@ -3,10 +3,11 @@
 import json
 import os
 import shutil
+import time
 
 import pytest
 
-from tests.driver import BIN, ON_OLD, ROOT, wait_for_line
+from tests.driver import BIN, ON_OLD, ROOT, App, wait_for_line
 
 
 @pytest.fixture
@@ -216,6 +217,61 @@ def test_what_format_1_stored_still_opens(app):
     shutil.copytree(ROOT / "tests/formats/1/state", app.state, dirs_exist_ok=True)
     app.php("index.php", "echo 'changed';")
     assert "the source pinned 2027-01-02" in app.hop(code=1).out
+
+
+def test_a_recording_of_format_1_is_compared_on_what_it_holds(app):
+    shutil.copytree(ROOT / "tests/formats/1/calls", app.path, dirs_exist_ok=True)
+    assert "1 difference accepted" in app.hop().out
+    page = app.path / "index.php"
+    page.write_text(page.read_text().replace("api.test", "other.test"))
+    app.hop(code=1)
+
+
+def test_a_recording_made_elsewhere_since_the_pin_is_not_passed_over(green, tmp_path):
+    green.run("replay:record")
+    green.hop()
+    time.sleep(1)
+    other = App(tmp_path / "other")
+    other.page("echo 'two';")
+    other.run("replay:record")
+    shutil.copy(other.path / "hopgate.recording.json", green.path)
+    assert "replay:unpin" in green.hop(code=2).err
+    green.run("replay:record")
+    green.hop()
+    shutil.copy(other.path / "hopgate.recording.json", green.path)
+    green.run("replay:unpin")
+    assert "the saved recording" in green.hop(code=1).out
+
+
+def test_a_pin_is_not_dropped_when_nothing_would_take_its_place(green):
+    assert "does not exist" in green.run("replay:unpin", code=2).err
+    assert (green.state / "pin").exists()
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_what_is_excluded_after_the_pin_is_gone_from_both_sides(app, saved):
+    app.write("logs/a/old.log", "x")
+    app.page("echo +file_exists('logs/a/old.log');")
+    app.run("replay:record" if saved else "replay:baseline")
+    app.settings["exclude"] = ["logs"]
+    assert "0 files changed" in app.hop().out
+    assert app.bodies() == ["0"]
+    app.settings["exclude"] = []
+    app.hop()
+    assert app.bodies() == ["1"]
+
+
+def test_a_changed_fixture_that_is_loaded_as_code_is_named(app):
+    app.php("lib/rates.php", "echo 1;")
+    app.page("require 'lib/rates.php';", serve={"fixtures": ["lib"]})
+    assert "Both sides ran" not in app.hop().out
+    app.php("lib/rates.php", "echo 2;")
+    assert "Both sides ran today's lib/rates.php" in app.hop().out
+
+
+def test_the_baseline_says_why_it_is_recorded_again(green):
+    green.requests("/", "/?added")
+    assert "again from the pinned source, as the requests" in green.hop().err
 
 
 def test_baseline_ref_pins_a_commit(app):

@@ -189,3 +189,18 @@ def test_a_phpcas_sign_in_passes_against_a_recorded_exchange(docker_app):
     )
     app.hop()
     assert app.report()["outbound"][0]["outcome"] == "recorded"
+
+
+def test_the_headers_that_the_app_sends_are_compared_and_its_credentials_are_not_shown(either):
+    either.php(
+        "index.php",
+        f"""$lines = ['Content-Type: ' . ($_GET['n'] == 1 && {ON_OLD} ? 'text/a' : 'text/b'),
+            'Authorization: Bearer k3y' . ($_GET['n'] == 2 && {ON_OLD} ? 'one' : 'two'),
+            'User-Agent: PHP/' . PHP_MAJOR_VERSION, 'X-Try: ' . mt_rand()];
+        $post = ['http' => ['method' => 'POST', 'header' => $lines, 'content' => 'x']];
+        @file_get_contents('https://api.test/', false, stream_context_create($post));""",
+    )
+    either.requests("/?n=1", "/?n=2", "/?n=3", serve={"outbound": {"ignore": ["X-Try"]}})
+    assert "+ content-type: text/b" in either.hop(code=1).out
+    assert either.differing() == [1, 2]
+    assert not any(b"k3yone" in path.read_bytes() for path in either.out.iterdir())

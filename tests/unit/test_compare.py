@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.compare import describe, diff, jsonvalue
+from pipeline.compare import describe, diff, jsonfield, jsonvalue
 from pipeline.compare.view import Viewer
 from pipeline.replay.recording import Answer
+from pipeline.report import sentences
 from pipeline.requestfile.load import expand
 from pipeline.requestfile.model import Normalizer
 from pipeline.requestfile.plan import Rules
@@ -275,3 +276,70 @@ def test_the_changed_part_of_a_long_line_is_picked_out():
     a, b = (answer(f"{'<i>x</i>' * 9000}price {n}{'<b>y</b>' * 9000}") for n in ("9.50", "9.75"))
     (row,) = describe.difference(a, b, *map(Viewer(rules()).view, (a, b))).rows
     assert (row.old[1], row.new[1], len("".join(row.new)) < 150) == ("9.50", "9.75", True)
+
+
+@pytest.mark.parametrize("kind", ["text/csv", "text/tab-separated-values", "application/yaml"])
+def test_spaces_and_blank_lines_in_data_count(kind):
+    assert not same('1,"a  b"\n', '1,"a b"\n', kind)
+    assert not same("1\n\n2\n", "1\n2\n", kind)
+
+
+def test_spaces_in_plain_text_count_only_in_a_download():
+    assert same("AB  12", "AB 12", "text/plain")
+    files = [answer(t, "text/plain", content_disposition="Attachment") for t in ("A  1", "A 1")]
+    assert len(set(map(Viewer(rules()).view, files))) == 2
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "result"),
+    [
+        ("a.id", '{"id":1, "a": {"id" : "x\\"é"}}', '{"id":1, "a": {"id" : "<VOLATILE>"}}'),
+        ("$.a[*].n", '{"a":[{"n":1.5},{"m":2},3]}', '{"a":[{"n":<VOLATILE>},{"m":2},3]}'),
+        ("[1]", "[1,2,3]", "[1,<VOLATILE>,3]"),
+        ("*", '[null,false,{"a":1},[]]', "[null,false,<VOLATILE> (an object),<VOLATILE> (a list)]"),
+        (["é.x"], '{"\\u00e9.x":1,"é.x":2}', '{"\\u00e9.x":<VOLATILE>,"é.x":<VOLATILE>}'),
+        ("id", '<p>{"id":1}</p>', None),
+        ("id", '{"id":1', None),
+        ("id", "", None),
+    ],
+)
+def test_a_json_field_is_hidden_and_nothing_beside_it(field, text, result):
+    assert normalized(text, {"field": field}) == (result or text)
+
+
+def test_fields_and_patterns_together_keep_the_comparison_by_value():
+    using = rules("timestamps", {"field": "id"}, {"field": "debug"}, {"field": "debug.ms"})
+    text = '{"t":1700000000,"id":1,"debug":{"ms":1},"a":1}'
+    assert same(text, '{"a":1.0,"debug":{},"id":22,"t":1700000009}', JSON, using)
+    for other in ('"id":"1"', '"id":null', '"ID":1'):
+        assert not same(text, text.replace('"id":1', other), JSON, using)
+
+
+@given(json_texts, st.lists(st.sampled_from(["a", "b", "0", "*"]), min_size=1, max_size=2))
+def test_a_field_is_found_wherever_a_parser_finds_it(text, path):
+    found = [json.loads(text)]
+    for step in path:
+        members = (
+            v.items() if isinstance(v, dict) else enumerate(v)
+            for v in found
+            if isinstance(v, dict | list)
+        )
+        found = [item for each in members for key, item in each if step in ("*", str(key))]
+    spans = jsonfield.spans(text.encode(), 0, path)
+    assert [json.loads(text[start:end]) for start, end in spans] == found
+
+
+@given(st.binary() | json_texts.map(str.encode), st.integers(0, 20))
+def test_a_field_rule_takes_any_bytes(text, cut):
+    Viewer(rules({"field": "*.*"})).view(answer(text[:cut], JSON))
+
+
+def test_what_each_normalizer_hid_is_counted():
+    broad = {"name": "broad", "pattern": "(<p>).*", "replace": "$1..."}
+    viewer = Viewer(rules({"name": "id", "pattern": r"id=\K\d+"}, broad, "csrf"))
+    viewer.view(answer("id=123 id=45 <p>" + "x" * 100))
+    assert {name: sentences.hidden(did) for name, did in viewer.normalizers.hidden.items()} == {
+        "id": "Hid 5 bytes in 2 places.",
+        "broad": "Hid 100 bytes in 1 place, and most of 1 answer: 1.",
+        "csrf": "Hid nothing.",
+    }

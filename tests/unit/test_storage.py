@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pipeline.gate import composer
 from pipeline.proxy import secrets
-from pipeline.replay import saved
+from pipeline.replay import likeness, saved
 from pipeline.replay.recording import Answer, Call, Effect, Summary
 from pipeline.runtime import protocol
 from pipeline.workspace import sealed, stage, tree
@@ -38,7 +38,7 @@ def test_a_recording_equals_itself_after_saving_and_loading(tmp_path_factory, an
     saved.write(folder / "r.json", recording, {name: tree.Entry(0, b"hash", 0, 7)})
     loaded = []
     summary, files = saved.read(folder / "r.json", loaded.append)
-    assert loaded == [saved.without_secrets(answer)]
+    assert loaded == [likeness.without_secrets(answer)]
     assert (summary.instant, files) == (5, {name: tree.Entry(0, b"hash", 0, 7)})
 
 

@@ -1,0 +1,84 @@
+"""Spells a body or a header in one way, wherever two spellings mean the same."""
+
+import codecs
+import hashlib
+import re
+from collections.abc import Collection
+from contextlib import suppress
+
+from pipeline import content
+from pipeline.compare import jsonvalue
+from pipeline.requestfile.plan import Rules
+
+_TEXTUAL = re.compile(r"^$|^text/|json|[/+]xml|script|urlencoded|yaml")
+_MARKUP = re.compile(r"^$|html|xml|css|script")
+_SPACES = re.compile(rb"  +")
+_TABS_AS_SPACES = bytes.maketrans(b"\t", b" ")
+_WIDE = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+
+def is_text(body: bytes, media_type: str) -> bool:
+    return bool(_TEXTUAL.search(media_type)) or b"\0" not in body
+
+
+def body(text: bytes, raw: bytes, media_type: str, is_download: bool, rules: Rules) -> bytes:
+    """`text` is `raw` after the normalizers."""
+    if not _TEXTUAL.search(media_type) or b"\0" in raw:
+        return text
+    # Old apps send JSON under any type. Spaces inside its strings are never folded.
+    if "json" in media_type or raw[:4096].lstrip()[:1] in (b"{", b"["):
+        if (value := jsonvalue.canonical(text, raw)) is not None:
+            return value if rules.json_by_value else text
+        if "json" in media_type or raw.lstrip()[:2] in (b'{"', b"[{", b"[[", b'["'):
+            return text
+    # In CSV, YAML or an export of fixed-width records, each space is data.
+    if is_download or not rules.fold_whitespace:
+        return text
+    if _MARKUP.search(media_type):
+        return _folded(text.translate(_TABS_AS_SPACES))
+    return _folded(text) if media_type == "text/plain" else text
+
+
+def _folded(text: bytes) -> bytes:
+    text = _SPACES.sub(b" ", text).replace(b" \r\n", b"\r\n")
+    lines = (line.strip(b" ") for line in text.split(b"\n"))
+    return b"\n".join([line for line in lines if line and line != b"\r"])
+
+
+def content_type(value: str) -> str:
+    """The type and the charset mean the same in any case. Other parameters may not."""
+    kind, *parameters = (part.strip() for part in value.split(";"))
+    tidied = (p.lower() if p.lower().startswith("charset=") else p for p in parameters)
+    return "; ".join([kind.lower(), *tidied])
+
+
+def narrowed(body: bytes, content_type: str) -> bytes:
+    """UTF-16 as UTF-8, so that normalizers can see it. The first line keeps the encodings apart."""
+    declared = content.charset(content_type)
+    codec = _WIDE.get(body[:2]) or (declared if declared.startswith("utf-16") else "")
+    if codec and (declared or _TEXTUAL.search(content_type)):
+        with suppress(UnicodeError, LookupError):
+            start = body[:2].hex() if body[:2] in _WIDE else "no mark"
+            return f"({codec}, {start})\n{body.decode(codec)}".encode()
+    return body
+
+
+def binary(body: bytes) -> bytes:
+    return f"({len(body):,} bytes of binary, sha256 {hashlib.sha256(body).hexdigest()})".encode()
+
+
+def mail(text: bytes) -> bytes:
+    """PHP 8.0 changed the line ends that mail() gives its headers."""
+    head, blank, rest = [*re.split(rb"(\r?\n\r?\n)", text, maxsplit=1), b"", b""][:3]
+    return (head + blank).replace(b"\r\n", b"\n") + re.sub(rb"\r\n\Z", b"\n", rest)
+
+
+def rows(text: bytes, ordered: Collection[bytes]) -> bytes:
+    """A database's title and rows, sorted but for those of the `ordered` tables."""
+    title, *lines = text.split(b"\n")
+
+    def place(line: bytes) -> bytes:
+        table = line.partition(b": ")[0]
+        return table + b": " if table in ordered else line
+
+    return b"\n".join([title, *sorted(filter(None, lines), key=place)])

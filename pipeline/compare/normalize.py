@@ -1,0 +1,97 @@
+"""Applies the normalizers, and keeps count of what each one hides."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pipeline import pattern
+from pipeline.compare import jsonfield
+from pipeline.compare.verdict import Hidden
+from pipeline.errors import HopgateError
+from pipeline.replay.recording import Answer
+from pipeline.requestfile.plan import Rule
+
+_ADDRESS = b"127.0.0.1:8765"
+# Which scopes of normalizer apply to each kind of text.
+_SCOPES = {
+    "body": ("body", "all", "preset", "page"),
+    "effect": ("body", "all", "preset"),
+    "header": ("headers", "all"),
+    "location": ("headers", "all", "preset"),
+    "call": ("body", "all", "preset", "calls"),
+}
+
+
+class _Ready(NamedTuple):
+    rule: Rule
+    requests: frozenset[str]
+    template: bytes
+    width: int  # of the replacement, without the groups that it carries over
+
+
+def _ready(rule: Rule) -> _Ready:
+    template = b"" if rule.field else pattern.compiled(rule.pattern).template(rule.replace)
+    return _Ready(
+        rule, frozenset(rule.requests), template, len(re.sub(rb"\$\{\d+\}", b"", template))
+    )
+
+
+class Normalizers:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.hidden = {rule.name: Hidden() for rule in rules}
+        ready = [_ready(rule) for rule in rules]
+        self._by_kind = {
+            kind: [each for each in ready if each.rule.scope in scopes]
+            for kind, scopes in _SCOPES.items()
+        }
+
+    def apply(self, kind: str, text: bytes, answer: Answer) -> bytes:
+        """A call or an effect has a title line before its payload."""
+        if _ADDRESS in text:
+            for own in (b"http://" + _ADDRESS, rb"http:\/\/" + _ADDRESS):
+                text = text.replace(own, b"<app>")
+        names = (answer.request, answer.identity)
+        fitting = [
+            each
+            for each in self._by_kind[kind]
+            if not (each.requests and each.requests.isdisjoint(names))
+        ]
+        most = len(text) / 2 if kind == "body" else len(text)
+        # Fields come first, as what a pattern leaves may no longer be JSON.
+        if fields := [each.rule for each in fitting if each.rule.field]:
+            start = 0 if kind == "body" else text.find(b"\n") + 1
+            text = self._without_fields(text, start, fields, answer, most)
+        for each in (each for each in fitting if not each.rule.field):
+            try:
+                after, times = pattern.compiled(each.rule.pattern).replace(each.template, text)
+            except HopgateError as error:
+                raise HopgateError(
+                    f'The normalizer "{each.rule.name}", on {answer.title}: {error}'
+                ) from None
+            if times:
+                size = len(text) - len(after) + times * each.width
+                self._count(each.rule, times, size, answer, most)
+            text = after
+        return text
+
+    def _without_fields(
+        self, text: bytes, start: int, rules: list[Rule], answer: Answer, most: float
+    ) -> bytes:
+        found = []
+        for rule in rules:
+            spans = jsonfield.spans(text, start, rule.field)
+            self._count(rule, len(spans), sum(end - at for at, end in spans), answer, most)
+            found += [(*span, rule.replace.encode()) for span in spans]
+        pieces, done = [], 0
+        for at, end, replacement in sorted(found):
+            if at >= done:  # otherwise it is inside a value that has gone
+                pieces += [text[done:at], jsonfield.masked(text[at:end], replacement)]
+                done = end
+        return b"".join([*pieces, text[done:]])
+
+    def _count(self, rule: Rule, times: int, size: int, answer: Answer, most: float) -> None:
+        hidden = self.hidden[rule.name]
+        hidden.times += times
+        hidden.size += max(0, size)
+        if size > most and answer.number not in hidden.most_of[-1:]:
+            hidden.most_of.append(answer.number)

@@ -1,0 +1,74 @@
+"""Cookies: a visitor's jar, and keeping their values out of what is recorded and saved."""
+
+import re
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from pipeline import pattern
+from pipeline.proxy import secrets
+from pipeline.proxy.message import Headers, as_bytes, as_text
+from pipeline.replay.recording import Answer
+
+Jar = dict[str, str]
+_REMOVED = " (removed)"
+_PLAIN_WORD = re.compile(rb"[A-Z]?[a-z]{1,19}|%..")
+
+
+def parsed(set_cookie: str, now: float) -> tuple[str, str | None]:
+    """The name and the value, which is None when the cookie is being removed."""
+    pair, *rest = set_cookie.split(";")
+    name, _, value = (part.strip() for part in pair.partition("="))
+    attributes = {
+        key.strip().lower(): text.strip() for key, _, text in (a.partition("=") for a in rest)
+    }
+    expired = False
+    with suppress(ValueError, OverflowError):
+        if "max-age" in attributes:
+            expired = int(attributes["max-age"]) <= 0
+        elif "expires" in attributes:
+            expired = parsedate_to_datetime(attributes["expires"]).timestamp() <= now
+    return name, None if expired or value in ("", '""', "deleted") else value
+
+
+class Cookies:
+    """Knows every value that the app has set in one replay."""
+
+    def __init__(self) -> None:
+        self._words: set[bytes] = set()
+
+    def take(self, headers: Headers, jar: Jar, now: float) -> Headers:
+        """Puts the cookies in the jar, and returns the headers without their values."""
+        kept = [
+            (name, self._take(value, jar, now) if name == "set-cookie" else value)
+            for name, value in headers
+        ]
+        # Some apps repeat the session id in a header of their own.
+        for secret in (value for value in jar.values() if len(value) >= 16):
+            kept = [
+                (name, value if name == "location" else value.replace(secret, "<COOKIE>"))
+                for name, value in kept
+            ]
+        return kept
+
+    def _take(self, set_cookie: str, jar: Jar, now: float) -> str:
+        name, value = parsed(as_text(set_cookie.encode("latin-1")), now)
+        shown = as_bytes(name).decode("latin-1")
+        if value is None:
+            jar.pop(name, None)
+            return shown + _REMOVED
+        jar[name] = value
+        self._words.update(w for w in _words(as_bytes(value)) if not _PLAIN_WORD.fullmatch(w))
+        return shown
+
+    def repeated_in(self, answer: Answer) -> list[bytes]:
+        if not self._words:
+            return []
+        texts = [answer.body, *(value.encode() for _, value in answer.headers)]
+        texts += [error.message.encode() for error, _ in answer.errors]
+        texts += [text for call in answer.calls for text in (call.url, call.headers, call.body)]
+        texts += [text for effect in answer.effects for text in (effect.name, effect.body)]
+        return sorted(self._words.intersection(_words(b"\n".join(texts))))
+
+
+def _words(text: bytes) -> list[bytes]:
+    return [text[start:end] for start, end in pattern.compiled(secrets.WORD).spans(text)]
