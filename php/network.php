@@ -11,11 +11,12 @@ class Network
         $this->wire = $wire;
     }
 
+    // False when a port below 1024 cannot be had.
     public function answerNames()
     {
         $socket = stream_socket_server('udp://127.0.0.1:53', $code, $why, STREAM_SERVER_BIND);
         if (!$socket) {
-            return;
+            return false;
         }
         $this->wire->listen($socket, function () use ($socket) {
             $query = (string) stream_socket_recvfrom($socket, 1500, 0, $peer);
@@ -33,6 +34,7 @@ class Network
             }
             stream_socket_sendto($socket, $reply, 0, $peer);
         });
+        return true;
     }
 
     // Calls $handler with each connection to the address. False when it is taken.

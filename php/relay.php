@@ -32,14 +32,17 @@ class Relay
         $this->run = __DIR__ . '/run';
     }
 
-    // The arguments are NAME=value. The reply is the real time in here.
-    public function hello()
+    // $unwanted matches the names of variables not to inherit, and the other arguments are
+    // NAME=value. The reply is the real time in here.
+    public function hello($unwanted)
     {
         $inherited = array_filter($_SERVER, 'is_string');
-        foreach (array('PHP_SELF', 'SCRIPT_NAME', 'SCRIPT_FILENAME', 'PATH_TRANSLATED', 'DOCUMENT_ROOT') as $name) {
-            unset($inherited[$name]);
-        }
-        $environment = self::pairs(func_get_args()) + $inherited;
+        $unwanted .= '|PHP_SELF|SCRIPT_(?:FILE)?NAME|PATH_TRANSLATED|DOCUMENT_ROOT';
+        $inherited = array_diff_key($inherited, array_flip(preg_grep("/^(?:$unwanted)$/", array_keys($inherited))));
+        $environment = self::pairs(array_slice(func_get_args(), 1)) + $inherited;
+        // hopgate's folder comes after the build's own, which an image may have named.
+        $scanned = isset($environment['PHP_INI_SCAN_DIR']) ? $environment['PHP_INI_SCAN_DIR'] : '';
+        $environment['PHP_INI_SCAN_DIR'] = "$scanned:" . __DIR__ . '/ini';
         $environment['PATH'] = __DIR__ . '/bin:' . $environment['PATH'];
         $this->processes = new Processes($environment);
         return $this->now();
@@ -56,16 +59,16 @@ class Relay
         return array((int) $this->processes->newClock($this->clock));
     }
 
-    // The arguments are the addresses on which the app's outbound calls are taken.
+    // The arguments are the addresses on which the app's outbound calls are taken. The reply is
+    // whether the sandbox allows that.
     public function intercept()
     {
-        $this->network->answerNames();
         foreach (func_get_args() as $address) {
             $this->network->accept($address, function ($client) use ($address) {
                 $this->wire->carry($client, substr(strrchr($address, ':'), 1));
             });
         }
-        return array();
+        return array((int) $this->network->answerNames());
     }
 
     public function reaches($address)

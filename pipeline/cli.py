@@ -10,13 +10,16 @@ def main() -> int:
     from doit.cmd_base import ModuleTaskLoader
     from doit.doit_cmd import DoitMain
 
-    from pipeline.tasks import invocation
+    from pipeline.tasks import invocation, outcome, selection
     from pipeline.tasks.load import load
 
     if sys.argv[1:] == ["--version"]:
         print(f"hopgate {__version__}")
         return 0
+    typed = invocation.read(sys.argv[1:])
+    with outcome.or_exit():
+        selection.require_known(typed)
     config, tasks = load()
     loader = ModuleTaskLoader({"DOIT_CONFIG": config, "task_hopgate": tasks})
     # No configuration files: the app's own pyproject.toml is not for doit.
-    return int(DoitMain(loader, config_filenames=()).run(invocation.read(sys.argv[1:]).rest) or 0)
+    return int(DoitMain(loader, config_filenames=()).run(typed.rest) or 0)

@@ -14,7 +14,7 @@ _CONTROL = re.compile(
 )
 # A CI runner obeys log lines that start like this.
 _CI_COMMAND = re.compile(r"(?m)(^\s*:)(?=:)|(##)(?=\[)")
-_LOG_LINES = 20
+LOG_LINES = 20
 _bar_in_use = threading.Lock()
 
 
@@ -50,7 +50,7 @@ def some(items: Iterable[str], most: int = 5) -> str:
 
 def quoted(log: bytes) -> str:
     """The end of another program's output, set off from hopgate's own."""
-    lines = log.decode("utf-8", "replace").strip().splitlines()[-_LOG_LINES:]
+    lines = log.decode("utf-8", "replace").strip().splitlines()[-LOG_LINES:]
     return "".join(f"\n  | {line[:400]}" for line in lines) or "\n  (it printed nothing)"
 
 

@@ -91,6 +91,10 @@ class Settings(_Strict):
             if not re.fullmatch(r"[\w -]+", name):
                 raise ValueError(f'"{name}" is not the name of a PHP extension. Correct it.')
 
+    @property
+    def has_upgrades(self) -> bool:
+        return any(self.hop(each.php).upgrade for each in self.hops)
+
     def hop(self, php: str) -> Hop:
         """The commands of a hop. Only a hop of the ladder has an upgrade."""
         listed = next((hop for hop in self.hops if hop.php == php), Hop(php, upgrade=""))

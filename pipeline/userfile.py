@@ -179,11 +179,11 @@ def _keys_like(siblings: set[str], schema: dict[str, Any]) -> list[str]:
     )
 
 
-def did_you_mean(word: str, choices: Sequence[str]) -> str:
+def did_you_mean(word: str, choices: Sequence[str], likeness: float = 0.6) -> str:
     from difflib import get_close_matches
 
     by_lower = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(word.lower(), by_lower, 1)
+    close = get_close_matches(word.lower(), by_lower, 1, likeness)
     return f' Did you mean "{by_lower[close[0]]}"?' if close else ""
 
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 WORDS = re.compile(rb"&#?\w{1,10};|\d+(?:\.\d+)?(?!\w)|[\w\x80-\xff]+|[ \t]+|.", re.DOTALL)
-# Past this product of lengths, two stretches count as wholly different. Verdicts never depend on
-# it.
+# Past this product of lengths, two stretches count as wholly different. No verdict depends on it.
 _MOST_WORK = 4 * 10**9
 _MOST_WORD_BYTES = 1 << 18
 Block = tuple[int, int, int, int]  # the start and the end in the old, and in the new

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 
 from pipeline import assets
-from pipeline.compare.verdict import Difference, Group, Verdict, short
+from pipeline.compare.verdict import Difference, Group, Verdict
+from pipeline.replay.recording import short
 
 _EDIT_WIDTH = 40
 
@@ -44,11 +45,8 @@ def _group(members: list[Difference], verdict: Verdict) -> Group:
         error = first.cause.error
         return Group(f"{error.level.capitalize()} at {error.file}:{error.line}", "", numbers)
     kind = assets.table("kinds").get(first.kind)
-    if (
-        kind
-        and not first.noise
-        and short(verdict.baseline_php) < kind["since"] <= short(verdict.php)
-    ):
+    old, new = short(verdict.baseline_php), short(verdict.php)
+    if kind and not first.noise and old < kind["since"] <= new:
         edit = "" if first.kind == "sorting" else f": {_edit(first)}"
         return Group(kind["title"] + edit, kind["why"], numbers)
     if first.kind == "sorting":

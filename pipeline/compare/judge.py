@@ -1,15 +1,15 @@
 """Compares a hop's answers with the baseline's, one pair at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 
 from pipeline.compare import causes, groups
-from pipeline.compare.verdict import UNSTEADY, Difference, Verdict, short
+from pipeline.compare.verdict import UNSTEADY, Difference, Verdict
 from pipeline.compare.view import Part, View, Viewer
 from pipeline.console import printable
-from pipeline.replay.recording import Answer, PhpError, Summary
+from pipeline.replay.recording import Answer, PhpError, Summary, short
 from pipeline.requestfile.plan import Accepted, Rules
 
 _CALL_WIDTH = 300
@@ -21,10 +21,11 @@ class Judge:
         baseline: Summary,
         hop: Summary,
         rules: Rules,
-        accepted: Sequence[Accepted] = (),
-        source_line: Callable[[str, int], str] = lambda *_: "",
+        accepted: Sequence[Accepted],
+        after: Mapping[str, str],
+        source_line: Callable[[str, int], str],
     ) -> None:
-        self._rules = rules
+        self._rules, self._after = rules, after
         self._new = Viewer(rules, hop.php)
         self._old = Viewer(rules, baseline.php, twin=self._new)
         self._causes = causes.Causes(source_line)
@@ -43,6 +44,8 @@ class Judge:
     def see(self, before: Answer, now: Answer) -> tuple[View, View]:
         """Judges a pair, and returns what was compared."""
         verdict = self._verdict
+        if (earlier := self._after.get(now.sequence, "")) in self._broken_at:
+            self._broken_at[now.sequence] = self._broken_at[earlier]
         verdict.titles.append((now.sequence, now.label))
         verdict.calls += [
             (now.number, f"{call.method} {printable(call.url[:_CALL_WIDTH])}", call.outcome)

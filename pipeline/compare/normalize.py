@@ -10,8 +10,9 @@ from pipeline.compare.verdict import Hidden
 from pipeline.errors import HopgateError
 from pipeline.replay.recording import Answer
 from pipeline.requestfile.plan import Rule
+from pipeline.runtime.protocol import ADDRESS
 
-_ADDRESS = b"127.0.0.1:8765"
+_ADDRESS = ADDRESS.encode()
 # Which scopes of normalizer apply to each kind of text.
 _SCOPES = {
     "body": ("body", "all", "preset", "page"),

@@ -80,6 +80,7 @@ class Verdict(msgspec.Struct):
     logged: list[Logged] = []
     hidden_fatals: list[tuple[str, Cause]] = []  # behind answers that did not change
     partly_compared: list[int] = []
+    refusing: list[str] = []  # locked packages whose constraint rules this PHP out
     left_running: list[str] = []
     fixed_code: list[str] = []  # fixtures that the requests loaded as PHP
     suggestions: list[Rule] = []
@@ -98,7 +99,3 @@ class Verdict(msgspec.Struct):
     @property
     def passed(self) -> bool:
         return not self.differences
-
-
-def short(php: str) -> str:
-    return ".".join(php.split(".")[:2])

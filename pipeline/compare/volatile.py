@@ -218,9 +218,9 @@ def _common(lists: list[list[bytes]]) -> int:
 
 
 def _repeat(sizes: set[int]) -> str:
-    return (
-        f"{{{max(sizes)}}}" if len(sizes) == 1 else f"{{{max(1, min(sizes) - 4)},{max(sizes) + 4}}}"
-    )
+    if len(sizes) == 1:
+        return f"{{{max(sizes)}}}"
+    return f"{{{max(1, min(sizes) - 4)},{max(sizes) + 4}}}"
 
 
 def _shape(samples: Sequence[bytes]) -> tuple[int, str, str] | None:

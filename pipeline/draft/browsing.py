@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -14,41 +14,33 @@ from pipeline.errors import HopgateError
 from pipeline.proxy import fields, har
 from pipeline.proxy.har import Entry
 from pipeline.proxy.message import as_bytes, as_text, header
-from pipeline.replay.site import ADDRESS
+from pipeline.runtime.protocol import ADDRESS
 
 _PASSWORD = re.compile(r"(?i)passw|passphrase|(?<![a-z])(?:pass|pwd)(?![a-z])")
-_NOT_WORTH_SENDING = re.compile(r"^(?:image|font|audio|video)/|font")
-_KEPT_HEADERS = re.compile(
-    r"(?i)x-(?!client-data|forwarded|devtools).*|referer|origin|authorization"
-)
+_MEDIA = re.compile(r"^(?:image|font|audio|video)/|font")
+_KEPT_HEADERS = re.compile(r"x-(?!client-data|forwarded|devtools).*|authorization")
 _LOOK_BACK = 50
 
 
-def sequence(entries: list[Entry], name: str, host: str | None) -> tuple[Draft, int]:
-    """The sequence, and how many entries were left out."""
+def requests(entries: list[Entry], host: str | None) -> list[Draft]:
     usable = [entry for entry in entries if entry.flaw in ("", har.NO_BODY)]
-    hosts = Counter(urlsplit(entry.url).netloc for entry in usable)
-    pages = (entry for entry in usable if "html" in header(entry.headers, "content-type"))
-    first = next(pages, usable[0] if usable else None)
-    host = host or (urlsplit(first.url).netloc if first else "")
-    own = [
-        entry
-        for entry in usable
-        if host in (urlsplit(entry.url).netloc, urlsplit(entry.url).hostname)
-        and (
-            ".php" in entry.url
-            or not _NOT_WORTH_SENDING.search(header(entry.headers, "content-type"))
-        )
-    ]
+    pages = [entry for entry in usable if "html" in header(entry.headers, "content-type")]
+    host = host or next((urlsplit(entry.url).netloc for entry in pages or usable), "")
+    own = [entry for entry in usable if _is_worth_sending(entry, host)]
     if not own:
+        hosts = dict.fromkeys(urlsplit(entry.url).netloc for entry in usable)
         raise HopgateError(
             f"The recording has no request to {host or 'any host'}. Choose with --host: "
             f"{', '.join(hosts)}"
         )
     builder = _Builder(urlsplit(own[0].url).netloc)
-    return {"name": name, "requests": [builder.add(entry) for entry in own]}, len(entries) - len(
-        own
-    )
+    return [builder.add(entry) for entry in own]
+
+
+def _is_worth_sending(entry: Entry, host: str) -> bool:
+    url = urlsplit(entry.url)
+    is_media = _MEDIA.search(header(entry.headers, "content-type")) or url.path == "/favicon.ico"
+    return host in (url.netloc, url.hostname) and (".php" in entry.url or not is_media)
 
 
 class _Builder:
@@ -62,31 +54,12 @@ class _Builder:
     def add(self, entry: Entry) -> Draft:
         url = urlsplit(entry.url)
         self._secrets = []
-        segments = (url.path or "/").split("/")
-        path = "/".join(
-            self._value(previous or "id", each, False)
-            for previous, each in zip(["", *segments], segments, strict=False)
-        )
-        draft: Draft = (
-            {"path": path} if entry.method == "GET" else {"method": entry.method, "path": path}
-        )
-        pairs = self._pairs(parse_qsl(url.query, keep_blank_values=True))
-        if (
-            any("{{" in value for _, value in pairs)
-            or self._secrets
-            or self._origin.search(unquote(url.query))
-        ):
-            draft["query"] = [list(pair) for pair in pairs]
-        elif url.query:
-            draft["path"] += f"?{url.query}"
+        draft: Draft = {} if entry.method == "GET" else {"method": entry.method}
+        draft |= self._target(url.path, url.query)
         headers = {
             name: self._header(name, value)
             for name, value in entry.request_headers
-            if (
-                _KEPT_HEADERS.fullmatch(name)
-                and (entry.method != "GET" or name.lower() not in ("referer", "origin"))
-            )
-            or (name.lower() == "accept" and "json" in value)
+            if _is_kept(name.lower(), value, entry.method)
         }
         draft |= self._body(entry)
         if "body" in draft and entry.request_type:
@@ -97,6 +70,16 @@ class _Builder:
             draft["todo"] = f"fill in {', '.join(self._secrets)}, for a user that setup makes"
         self._earlier.append((entry, draft))
         return draft
+
+    def _target(self, path: str, query: str) -> Draft:
+        """The query stays as it was typed, unless a value in it must change."""
+        segments = pairwise(["", *(path or "/").split("/")])
+        path = "/".join(self._value(previous or "id", each, False) for previous, each in segments)
+        pairs = self._pairs(parse_qsl(query, keep_blank_values=True))
+        has_captures = any("{{" in value for _, value in pairs)
+        if has_captures or self._secrets or self._origin.search(unquote(query)):
+            return {"path": path, "query": [list(pair) for pair in pairs]}
+        return {"path": f"{path}?{query}" if query else path}
 
     def _header(self, name: str, value: str) -> str:
         if name.lower() == "referer":
@@ -156,14 +139,10 @@ class _Builder:
 
     def _captured(self, name: str, value: str) -> str | None:
         is_token = captures.looks_random(value) or (len(value) >= 6 and TOKEN_NAME.search(name))
-        if not (
-            value.isdigit()
-            or (is_token and value not in self._typed and not re.search(r"\.[a-z]{2,4}$", value))
-        ):
+        is_given = value not in self._typed and not re.search(r"\.[a-z]{2,4}$", value)
+        if not (value.isdigit() or (is_token and is_given)):
             return None
-        for position in reversed(
-            range(max(0, len(self._earlier) - _LOOK_BACK), len(self._earlier))
-        ):
+        for position in reversed(range(len(self._earlier))[-_LOOK_BACK:]):
             entry, draft = self._earlier[position]
             found = _in_headers(entry, value, bool(is_token))
             if not found and (is_token or self._is_new_id(position, name, value)):
@@ -192,6 +171,12 @@ class _Builder:
             and any(e.method != "GET" for e in before)
             and not any(link.search(e.body) for e in before)
         )
+
+
+def _is_kept(name: str, value: str, method: str) -> bool:
+    if name in ("referer", "origin"):
+        return method != "GET"
+    return "json" in value if name == "accept" else bool(_KEPT_HEADERS.fullmatch(name))
 
 
 def _in_headers(entry: Entry, value: str, is_token: bool) -> str | None:

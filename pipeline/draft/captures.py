@@ -1,25 +1,22 @@
 """Writes the pattern that captures a value from the answer it came in."""
 
 import html
-import itertools
 import re
 from collections.abc import Collection
 
 from pipeline import pattern
 from pipeline.compare import anchor
-from pipeline.draft.requests import Draft
+from pipeline.draft.requests import Draft, numbered
 from pipeline.proxy.message import as_bytes
 
 _MOST_PLACES = 20
+_RANDOM = re.compile(
+    r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.%-]{8,}|(?=.*[a-z])(?=.*[A-Z].*[A-Z])[\w+/=-]{20,}"
+)
 
 
 def looks_random(value: str) -> bool:
-    return bool(
-        re.fullmatch(
-            r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.%-]{8,}|(?=.*[a-z])(?=.*[A-Z].*[A-Z])[\w+/=-]{20,}",
-            value,
-        )
-    )
+    return bool(_RANDOM.fullmatch(value))
 
 
 def pattern_for(value: str, text: bytes, prefix: str = "") -> str | None:
@@ -27,18 +24,10 @@ def pattern_for(value: str, text: bytes, prefix: str = "") -> str | None:
     wanted = as_bytes(value)
     if not wanted or html.escape(value) != value:
         return None
-    shape = (
-        r"(\d+)"
-        if wanted.isdigit()
-        else r"([^\s\"'<>&;\\]+)"
-        if re.search(rb"[^\w-]", wanted)
-        else r"([\w+/=-]+)"
-    )
-    shape = shape.replace('\\"', '"')
-    places = [
-        m.start()
-        for m in re.finditer(rb"(?<![A-Za-z0-9])%s(?![A-Za-z0-9])" % re.escape(wanted), text)
-    ]
+    shape = r"""([^\s"'<>&;\\]+)""" if re.search(rb"[^\w-]", wanted) else r"([\w+/=-]+)"
+    shape = r"(\d+)" if wanted.isdigit() else shape
+    alone = rb"(?<![A-Za-z0-9])%s(?![A-Za-z0-9])" % re.escape(wanted)
+    places = [match.start() for match in re.finditer(alone, text)]
     contexts = [anchor.before(text, at, in_line=bool(prefix)) for at in places[:_MOST_PLACES]]
     tries = sorted(
         (depth - least, position, anchor.joined(steps[:depth]))
@@ -58,7 +47,6 @@ def add(request: Draft, field: str, found: str, taken: Collection[str] = ()) -> 
     name = next((name for name, text in existing.items() if text == found), None)
     if name is None:
         stem = re.sub(r"^[\d_]+|_+$", "", re.sub(r"[^A-Za-z0-9]+", "_", field)) or "value"
-        names = (f"{stem}{number}" if number > 1 else stem for number in itertools.count(1))
-        name = next(name for name in names if name not in existing and name not in taken)
+        name = numbered(stem, {*existing, *taken})
         existing[name] = found
     return f"{{{{{name}}}}}"

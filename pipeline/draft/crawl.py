@@ -15,6 +15,7 @@ from pipeline.replay.recording import Answer
 from pipeline.replay.site import Site
 from pipeline.requestfile.model import Request, Sequence
 from pipeline.runtime.protocol import APP
+from pipeline.workspace import tree
 
 SECONDS_LIMIT = 300
 MOST_FORMS = 40
@@ -46,9 +47,9 @@ class Crawl:
     ) -> None:
         self._site, self._client, self._sign_in = site, client, sign_in
         self._after: Draft = {"after": sign_in.name} if sign_in else {}
-        self._visitor = client.visitors.get(self._after.get("after", ""), Visitor("")).going_on_as(
-            name
-        )
+        earlier = client.visitors[str(sign_in.name)] if sign_in else Visitor("")
+        self._visitor = earlier.going_on_as(name)
+        self._posted = {frontier.shape(r.path) for r in client.script.requests if r.form}
         self._frontier = frontier.Frontier(self._is_static)
         self._requests: list[Draft] = []
         self._left_out: dict[object, Draft] = {}
@@ -58,14 +59,9 @@ class Crawl:
 
     def _is_static(self, url: str) -> bool:
         start, path = self._site.start, unquote(url.partition("?")[0])
-        entry = start.files.get(
-            os.fsencode(os.path.normpath(f"{APP[1:]}/{start.serve.docroot}{path}"))
-        )
-        return (
-            entry is not None
-            and bool(entry.content)
-            and not path.lower().endswith((".php", ".html", ".htm"))
-        )
+        file = os.path.normpath(f"{APP[1:]}/{start.serve.docroot}{path}")
+        is_file = bool(start.files.get(os.fsencode(file), tree.FOLDER).content)
+        return is_file and not path.lower().endswith((".php", ".html", ".htm"))
 
     def run(
         self, home: str, more: Iterable[str], limit: int, advance: Callable[[], None]
@@ -179,7 +175,8 @@ class Crawl:
 
     def _draft_form(self, url: str, answer: Answer, form: Form) -> None:
         key = frontier.shape(form.action), tuple(sorted({name for name, _ in form.fields}))
-        if key in self._forms or len(self._forms) >= MOST_FORMS:
+        is_written = form.has_password and key[0] in self._posted
+        if is_written or key in self._forms or len(self._forms) >= MOST_FORMS:
             return
         opening: Draft = {"path": literal(url)}
         fields = []
@@ -198,8 +195,7 @@ class Crawl:
             }
         needs = f"fill in {', '.join(form.blank)}" if form.blank else "check what it changes"
         self._forms[key] = {
-            "name": f"{self._visitor.sequence}: form {len(self._forms) + 1}, "
-            f"{form.action.partition('?')[0]}",
+            "name": f"{self._visitor.sequence}: form {len(self._forms) + 1}, {form.action[:60]}",
             **self._after,
             "skip": f"{needs}, then remove this line",
             "requests": [opening, posting],

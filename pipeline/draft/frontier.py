@@ -18,9 +18,13 @@ def _general(word: str) -> str:
     return "#" if _IS_DATA.search(word) else word
 
 
+def _without_index(url: str) -> str:
+    return re.sub(r"^([^?]*/)index\.php(?=\?|$)", r"\1", url)
+
+
 def shape(url: str) -> tuple[str, tuple[tuple[str, str], ...]]:
     """Ids do not count. Words do, as many apps route by ?page=about."""
-    path, _, query = url.partition("?")
+    path, _, query = _without_index(url).partition("?")
     general = "/".join(
         part if "." in part or not part else _general(part) for part in path.split("/")
     )
@@ -36,9 +40,9 @@ class Frontier:
         self._waiting: list[tuple[int, int, int, str]] = []
 
     def add(self, url: str, depth: int) -> None:
-        if url in self._seen or depth > DEEPEST or len(url) > 2000:
+        if _without_index(url) in self._seen or depth > DEEPEST or len(url) > 2000:
             return
-        self._seen.add(url)
+        self._seen.add(_without_index(url))
         path, query = shape(url)
         words = {(path,), *((path, *pair) for pair in query)}
         folder, name = posixpath.split(path.rstrip("/"))

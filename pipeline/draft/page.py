@@ -6,7 +6,7 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from pipeline.replay.site import ADDRESS
+from pipeline.runtime.protocol import ADDRESS
 
 _LINKS = {
     "a": "href",

@@ -53,10 +53,8 @@ def _request(request: dict[str, Any], indent: str) -> str:
 def _value(value: Any, indent: str) -> str:
     inner = indent + "  "
     if isinstance(value, dict):
-        items, ends = (
-            [f"{_key(key)}: {_value(item, inner)}" for key, item in value.items()],
-            ("{ ", " }"),
-        )
+        items = [f"{_key(key)}: {_value(item, inner)}" for key, item in value.items()]
+        ends = ("{ ", " }")
     elif isinstance(value, list):
         items, ends = [_value(item, inner) for item in value], ("[", "]")
     else:
@@ -69,11 +67,8 @@ def _value(value: Any, indent: str) -> str:
 
 
 def _key(key: str) -> str:
-    return (
-        key
-        if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) and key not in _KEYWORDS.split()
-        else _string(key)
-    )
+    is_bare = re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) and key not in _KEYWORDS.split()
+    return key if is_bare else _string(key)
 
 
 def _string(text: str) -> str:

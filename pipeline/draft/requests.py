@@ -1,7 +1,8 @@
 """Drafted requests are plain data, as they would stand in booster-replay.json."""
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 from urllib.parse import quote
 
@@ -55,3 +56,9 @@ def from_routes(routes: Iterable[Route], note: str) -> list[Draft]:
             }
             drafts.setdefault(("GET", path, True), asking)
     return [*drafts.values(), {"name": "unknown path", "path": UNKNOWN_PATH}]
+
+
+def numbered(name: str, taken: Container[str], separator: str = "") -> str:
+    """The name, with the first number that makes it a new one."""
+    names = (f"{name}{separator}{n}" if n > 1 else name for n in itertools.count(1))
+    return next(each for each in names if each not in taken)

@@ -87,6 +87,8 @@ def _declared(root: Node, prefix: str, is_laravel: bool) -> Iterator[Route]:
     while waiting:
         node, prefix = waiting.pop()
         receiver, calls = syntax.chain(node) if node.type in syntax.CALLS else ("", [])
+        if is_laravel and receiver.endswith("Auth") and calls[0][0] == "routes":
+            yield from _auth(prefix, calls[0][1])
         if not _ROUTER.fullmatch(receiver):
             waiting += [(child, prefix) for child in reversed(node.named_children)]
             continue
@@ -101,6 +103,14 @@ def _declared(root: Node, prefix: str, is_laravel: bool) -> Iterator[Route]:
                     yield from _resource(prefix, resource, calls[position:])
             elif is_laravel or _is_handled(node, first, given):
                 yield from _verbs(prefix, calls[position:])
+
+
+def _auth(prefix: str, given: list[Node]) -> Iterator[Route]:
+    """`Auth::routes(['register' => false])`"""
+    options = syntax.text(given[0]) if given else ""
+    for option, listed in assets.table("drafting")["auth"].items():
+        if not re.search(rf"(?i){option}['\"]\s*=>\s*false", options):
+            yield from (_route(method, prefix, path) for method, path in listed)
 
 
 def _is_handled(call: Node, first: object, given: list[Node]) -> bool:

@@ -58,13 +58,9 @@ class Survey:
 
     @cached_property
     def _laravel(self) -> list[Route]:
-        return routes.laravel(
-            {
-                path: text
-                for path, text in self.sources.items()
-                if b"Route::" in text or b"$router" in text
-            }
-        )
+        words = (b"Route::", b"$router", b"Auth::routes")
+        sources = self.sources.items()
+        return routes.laravel({p: text for p, text in sources if any(w in text for w in words)})
 
     @cached_property
     def _slim(self) -> list[Route]:
@@ -75,17 +71,23 @@ class Survey:
         roots = assets.table("drafting")["docroots"]
         return next((str(name) for name in roots if f"{name}/index.php" in self.sources), ".")
 
-    def routes(self, docroot: str) -> list[Route]:
-        return self._laravel or self._slim or list(routes.entry_points(self.sources, docroot))
+    def routes(self, docroot: str) -> tuple[str, list[Route]]:
+        """Where they were found, and the routes."""
+        if self._laravel or self._slim:
+            return (
+                f"{'Laravel' if self._laravel else 'Slim'}'s route calls",
+                self._laravel or self._slim,
+            )
+        return "the docroot's PHP pages", list(routes.entry_points(self.sources, docroot))
 
     def serve(self) -> dict[str, Any]:
         rewritten = _REWRITE.search(self._text(f"{self.docroot}/.htaccess"))
         front = rewritten[1] if rewritten else "index.php"
         source = self.sources.get(os.path.normpath(f"{self.docroot}/{front}"))
         is_routed = rewritten or self.is_laravel or self._slim or b"REQUEST_URI" in (source or b"")
-        return {"docroot": self.docroot} | (
-            {"front_controller": front} if source and is_routed else {}
-        )
+        if source and is_routed:
+            return {"docroot": self.docroot, "front_controller": front}
+        return {"docroot": self.docroot}
 
     def php_version(self) -> str | None:
         found = (re.search(pattern, self._text(name)) for name, pattern in _VERSION_FILES.items())

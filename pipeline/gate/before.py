@@ -4,21 +4,22 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from pipeline.composer.manifest import Composer, stated_php
+from pipeline.composer.vendor import Vendor
 from pipeline.console import some
 from pipeline.errors import HopgateError
-from pipeline.gate.composer import Composer
 from pipeline.gate.project import SAVED, Project, once
-from pipeline.gate.source import Source
 from pipeline.gate.step import Step
 from pipeline.replay.recording import Recording, Summary
 from pipeline.requestfile.plan import mark
 from pipeline.workspace import pin, sealed, tree
 from pipeline.workspace.pin import Pin
 from pipeline.workspace.sealed import Writer
+from pipeline.workspace.source import Source
 from pipeline.workspace.tree import Tree
 
 
@@ -47,7 +48,7 @@ def before(project: Project) -> Before:
         found = _from_saved(project)
     else:
         source, commit = _commit(project, ref) if ref else (project.working_tree(), None)
-        version = Composer(source).old_php(project.settings.from_)
+        version = _old_php(project, source)
         new = Pin(version, int(time.time()), source.files, ref, commit)
         return _pinned(project, new, source.fetch)
     if project.settings.from_ not in (None, found.version):
@@ -57,6 +58,26 @@ def before(project: Project) -> Before:
             '"before" with `hopgate replay:repin`.'
         )
     return found
+
+
+def hops(project: Project) -> list[str]:
+    """After a repin, the hops below the new baseline are history."""
+    return [hop.php for hop in project.settings.hops if hop.php >= before(project).version]
+
+
+@once
+def old_composer(project: Project) -> Composer | None:
+    source = before(project).source
+    return None if source is None else Composer(source)
+
+
+def _old_php(project: Project, source: Source) -> str:
+    if version := project.settings.from_ or stated_php(Composer(source).manifest):
+        return version
+    raise HopgateError(
+        "hopgate cannot tell which PHP the app runs on today. Say so with from=7.4, or with "
+        'from = "7.4" in hopgate.toml.'
+    )
 
 
 def _day(instant: int) -> str:
@@ -77,9 +98,10 @@ def _refuse_if_overtaken(project: Project, pinned: Before, pinned_at: int) -> No
         recording = saved_recording(project)
     except HopgateError:
         return  # with a pin, only replay:check needs the file
-    if recording.meta.recorded_at <= pinned_at:
+    if recording.meta.recorded_at <= pinned_at or recording.meta.instant == pinned_at:
         return
-    changed = dict.fromkeys(tree.changed_files(_saved_files(project), pinned.files), tree.FOLDER)
+    files = project.without_excluded(_saved_files(project))
+    changed = dict.fromkeys(tree.changed_files(files, pinned.files), tree.FOLDER)
     only_fixtures = changed == tree.select(changed, map(os.fsencode, project.plan().fixtures))
     if not (only_fixtures and recording.meta.version == pinned.version):
         raise HopgateError(
@@ -109,7 +131,7 @@ def saved_recording(project: Project) -> Recording:
 
 def _saved_files(project: Project) -> Tree:
     key = saved_recording(project).meta.source
-    return project.without_excluded(sealed.load(project.steps / "saved-files", Tree, key) or {})
+    return sealed.load(project.steps / "saved-files", Tree, key) or {}
 
 
 def _from_saved(project: Project) -> Before:
@@ -132,8 +154,12 @@ def _commit(project: Project, ref: str) -> tuple[Source, str]:
         committed = project.scan(folder).stored()
     now = project.working_tree()
     ignored = tree.select(now.files, git.ignored(project.app))
-    files = tree.with_mtimes_of(now.files, tree.merged(ignored, committed))
-    return Source(tree.merged({}, files), project.store, now.fetch), commit
+    source = Source(tree.merged({}, ignored | committed), project.store, now.fetch)
+    composer = Composer(source)
+    if composer.vendor in ignored and Vendor(composer, Composer(now)).is_left_over():
+        unfit = tree.select(source.files, [composer.vendor])  # it was installed for today's app
+        source = replace(source, files=tree.merged(source.files, {}, unfit))
+    return source.with_mtimes_of(now.files), commit
 
 
 def _repair(project: Project, wanted: Tree) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from pipeline import console
 from pipeline.draft.crawl import Crawl, signs_in
 from pipeline.draft.page import within_app
-from pipeline.draft.requests import CRAWLED, UNKNOWN_PATH, Draft
+from pipeline.draft.requests import UNKNOWN_PATH, Draft
 from pipeline.errors import HopgateError, Red
 from pipeline.gate import baseline
 from pipeline.gate.project import Project
@@ -28,7 +28,7 @@ def crawl(
     marks: dict[bytes, str],
     known: list[Draft],
     options: Namespace,
-    suffix: str,
+    name: str,
 ) -> list[Draft]:
     """`known` are the requests drafted from the app's routes."""
     script = load.check(path, data, marks)
@@ -43,22 +43,16 @@ def crawl(
                 home = _landing(answer, home)
         soundness.raise_problems()
         with console.progress("Crawling as a guest") as advance:
-            sequences = Crawl(site, client, f"{CRAWLED}{suffix}").run(
-                "/", [UNKNOWN_PATH, *pages], options.limit, advance
-            )
+            walk = Crawl(site, client, name)
+            sequences = walk.run("/", [UNKNOWN_PATH, *pages], options.limit, advance)
         if sign_in:
             with console.progress(f'Crawling on from "{sign_in.name}"') as advance:
-                walk = Crawl(site, client, f"{CRAWLED}{suffix}, signed in", sign_in)
+                walk = Crawl(site, client, f"{name}, signed in", sign_in)
                 sequences += walk.run(home, ["/", *pages], options.limit, advance)
     if unwalked := [each for each in known if "skip" in each][:_MOST_FROM_ROUTES]:
-        sequences.append(
-            {"name": f"{CRAWLED}{suffix}: routes that need values", "requests": unwalked}
-        )
-    _prove(
-        project,
-        load.check(path, data | {"sequences": [*data.get("sequences", []), *sequences]}, marks),
-        sequences,
-    )
+        sequences.append({"name": f"{name}: routes that need values", "requests": unwalked})
+    drafted = data | {"sequences": [*data.get("sequences", []), *sequences]}
+    _prove(project, load.check(path, drafted, marks), sequences)
     return sequences
 
 
@@ -107,8 +101,7 @@ def _prove(project: Project, script: Script, sequences: list[Draft]) -> None:
             if "skip" in r
         ]
         raise Red(
-            "The crawl found no page that works, so no request was drafted. "
-            "Write a request file with "
-            "only a `serve` section (docroot, setup, services), "
-            f"and crawl again.\n  {console.some(failed, 3)}"
+            "The crawl found no page that works, so no request was drafted. Write a request file "
+            "with only a `serve` section (docroot, setup, services), and crawl again.\n  "
+            + console.some(failed, 3)
         )

@@ -8,18 +8,20 @@ from typing import Any
 import tomli_w
 
 from pipeline import assets, console, settings, userfile
+from pipeline.composer.loose import objects
+from pipeline.composer.manifest import stated_php
 from pipeline.console import count
 from pipeline.draft import render, requests, routes
 from pipeline.draft.requests import Draft
 from pipeline.draft.routes import Route
 from pipeline.draft.survey import Survey
 from pipeline.errors import HopgateError
-from pipeline.gate import composer
 from pipeline.gate.project import Project
 from pipeline.requestfile import plan
 from pipeline.workspace import pin, tree
 
 _GUESSED_PHP = "7.4"
+_GUESS = "# `from` is a guess: set it to the PHP that the app runs on today.\n"
 _SETUP = (
     "add a `setup` command that makes the app's data, such as 'php replay/seed.php', "
     "if it needs one"
@@ -45,13 +47,10 @@ def draft(project: Project, options: Namespace) -> None:
     _write_settings(project, survey)
     if exists:
         crawled = _crawl(project, path, None, survey, options) if options.crawl else []
+        order = f"\nThese run after those of {path.name}."
         for kind, sequences in (("crawl", crawled), ("har", browsed)):
             if sequences:
-                _write(
-                    _addition(path, kind),
-                    {"sequences": sequences},
-                    f"\nThese run after those of {path.name}.",
-                )
+                _write(_addition(path, kind), {"sequences": sequences}, order)
         return
     data: dict[str, Any] = {"serve": survey.serve(), "normalize": survey.presets()}
     crawled = _crawl(project, path, data, survey, options) if options.crawl else []
@@ -67,34 +66,28 @@ def _addition(path: Path, kind: str) -> Path:
     return next(found for found in map(path.with_name, names) if not found.exists())
 
 
-def _suffix(path: Path, kind: str) -> str:
+def _unused(name: str, path: Path) -> str:
     """Keeps the names of a second draft's sequences apart from the first's."""
-    return _addition(path, kind).stem.rpartition(kind)[2].replace("0", " ", 1)
+    from pipeline.requestfile import load
+
+    taken = objects(load.read(path)[0], "sequences") if path.exists() else []
+    return requests.numbered(name, {str(each.get("name")) for each in taken}, " ")
 
 
 def _write(path: Path, data: dict[str, Any], more: str = "") -> None:
-    userfile.replace(
-        path,
-        render.as_json(data)
-        if path.suffix == ".json"
-        else render.as_jsonnet(data, _COMMENT + more),
-    )
+    is_json = path.suffix == ".json"
+    text = render.as_json(data) if is_json else render.as_jsonnet(data, _COMMENT + more)
+    userfile.replace(path, text)
     sequences = [{"requests": data.get("requests", [])}, *data.get("sequences", [])]
-    every = [
-        each | {"skip": each.get("skip") or part.get("skip")}
-        for part in sequences
-        for each in part["requests"]
-    ]
-    off, todos = (
-        sum(bool(each.get(key)) for each in (*every, data.get("serve", {})))
-        for key in ("skip", "todo")
-    )
-    notes = [f"{off} more switched off"] * bool(off) + [count(todos, "todo")] * bool(todos)
-    console.say(f"Wrote {path}: {', '.join([count(len(every) - off, 'request'), *notes])}.")
-    console.say(
-        f"Next: {'do each todo and delete it, then ' if todos else ''}run `hopgate "
-        "replay:learn`, then `hopgate`."
-    )
+    every = [(part, each) for part in sequences for each in part["requests"]]
+    off = sum("skip" in part or "skip" in each for part, each in every)
+    todos = sum("todo" in each for _, each in every) + ("todo" in data.get("serve", {}))
+    notes = [count(len(every) - off, "request")]
+    notes += [f"{off} more switched off"] if off else []
+    notes += [count(todos, "todo")] if todos else []
+    console.say(f"Wrote {path}: {', '.join(notes)}.")
+    first = "do each todo and delete it, then " if todos else ""
+    console.say(f"Next: {first}run `hopgate replay:learn`, then `hopgate`.")
 
 
 def _write_settings(project: Project, survey: Survey) -> None:
@@ -106,32 +99,23 @@ def _write_settings(project: Project, survey: Survey) -> None:
         stated.from_
         or (pinned and pinned.php)
         or survey.php_version()
-        or composer.stated_php(survey.manifest())
+        or stated_php(survey.manifest())
     )
     old = max(known or _GUESSED_PHP, settings.VERSIONS[1])
-    data: dict[str, Any] = {
+    hops = [version for version in assets.table("drafting")["hops"] if version > old]
+    data = {
         "from": old,
-        "hops": [v for v in assets.table("drafting")["hops"] if v > old],
-    }
-    data |= {
+        "hops": hops,
         "runtime": stated.runtime,
         "image": stated.image.get("*"),
         "extensions": survey.extensions(),
+        "exclude": ["node_modules"] if (project.app / "node_modules").is_dir() else [],
     }
-    data["exclude"] = ["node_modules"] * (project.app / "node_modules").is_dir()
-    guess = (
-        ""
-        if known == old
-        else "# `from` is a guess: set it to the PHP that the app runs on today.\n"
-    )
-    userfile.replace(
-        path, guess + tomli_w.dumps({key: value for key, value in data.items() if value})
-    )
+    text = tomli_w.dumps({key: value for key, value in data.items() if value})
+    userfile.replace(path, text if known == old else _GUESS + text)
     project.settings = project.read_settings()
-    console.say(
-        f"Wrote {path}: from PHP {old}{' (a guess)' if guess else ''}, "
-        f"hops to {', '.join(data['hops']) or 'none'}."
-    )
+    origin = f"PHP {old}" if known == old else f"PHP {old} (a guess)"
+    console.say(f"Wrote {path}: from {origin}, hops to {', '.join(hops) or 'none'}.")
 
 
 def _from_har(project: Project, path: Path, options: Namespace) -> list[Draft]:
@@ -139,14 +123,11 @@ def _from_har(project: Project, path: Path, options: Namespace) -> list[Draft]:
     from pipeline.proxy import har
 
     file = project.here / options.har
-    sequence, dropped = browsing.sequence(
-        har.read(file).entries, file.stem + _suffix(path, "har"), options.host
-    )
-    if dropped:
-        console.say(
-            f"Left out {dropped} of its entries: other hosts, images, fonts and what had failed."
-        )
-    return [sequence]
+    entries = har.read(file).entries
+    found = browsing.requests(entries, options.host)
+    if dropped := len(entries) - len(found):
+        console.say(f"Left out {dropped} of its entries: other hosts, images, fonts and failures.")
+    return [{"name": _unused(file.stem, path), "requests": found}]
 
 
 def _routes(project: Project, path: Path, data: dict[str, Any], survey: Survey) -> list[Route]:
@@ -165,7 +146,11 @@ def _routes(project: Project, path: Path, data: dict[str, Any], survey: Survey) 
             why = str(error)
         if not found:
             console.note(f"Reading routes/ in place of `artisan route:list`: {why}")
-    return found or survey.routes(data.get("serve", {}).get("docroot", "."))
+    origin = "`artisan route:list`"
+    if not found:
+        origin, found = survey.routes(data.get("serve", {}).get("docroot", "."))
+    console.say(f"Found {count(len(found), 'route')} in {origin}.")
+    return found
 
 
 def _crawl(
@@ -179,7 +164,5 @@ def _crawl(
         data, marks = load.read(path)
     load.check(path, data, marks)
     known = requests.from_routes(_routes(project, path, data, survey), "skip")
-    names = {each.get("name") for each in data.get("sequences", [])}
-    suffixes = (f" {n}" if n > 1 else "" for n in itertools.count(1))
-    suffix = next(each for each in suffixes if requests.CRAWLED + each not in names)
-    return crawling.crawl(project, path, data, marks, known, options, suffix)
+    name = _unused(requests.CRAWLED, path)
+    return crawling.crawl(project, path, data, marks, known, options, name)

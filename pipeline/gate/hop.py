@@ -17,13 +17,13 @@ from pipeline.gate.before import before, fingerprint, fixtures
 from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.project import Project, once
 from pipeline.gate.side import Side
-from pipeline.gate.source import Source
 from pipeline.gate.step import Step
 from pipeline.replay.likeness import like
 from pipeline.replay.recording import Answer, Recording, Summary
 from pipeline.report.files import Files
 from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.sealed import Writer
+from pipeline.workspace.source import Source
 
 _SOURCE_WIDTH = 200
 
@@ -53,7 +53,7 @@ def _again(project: Project) -> Step[Summary]:
 
     side = baseline.old_side(project)
     return Step(
-        project.steps / "again", Summary, inputs, lambda writer: side.record(writer, afresh=True)
+        project.steps / "again", Summary, inputs, lambda writer: side.record(writer, again=True)
     )
 
 
@@ -111,7 +111,9 @@ class Hop:
         project, plan = self.project, self.project.plan()
         old, new = baseline.ensure(project), self.answers.ensure()
         fresh = (like(old.meta, answer) for answer in new.records(Answer))
-        judge = Judge(old.meta, new.meta, plan.rules, plan.accepted, self._source_line())
+        judge = Judge(
+            old.meta, new.meta, plan.rules, plan.accepted, plan.after, self._source_line()
+        )
         with (
             transcript.writing(baseline.files(project)) as add_old,
             transcript.writing(self.files) as add_new,
@@ -164,6 +166,7 @@ class Hop:
         verdict.changed_files = [
             console.printable(path) for path in tree.changed_files(old.files, files)
         ]
+        verdict.refusing = self.side.vendor().composer.refusing(summary.php)
         fixed = {console.printable(path) for path in fixtures(self.project)}
         verdict.fixed_code = sorted(fixed.intersection(summary.loaded, verdict.changed_files))
         own = {console.printable(path) for path in reach.own_files(files)}

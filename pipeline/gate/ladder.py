@@ -10,7 +10,7 @@ import msgspec
 from pipeline import console, lifeline
 from pipeline.console import Styled
 from pipeline.errors import Red
-from pipeline.gate.before import before
+from pipeline.gate.before import before, hops
 from pipeline.gate.project import Project
 from pipeline.workspace import sealed, state, tree
 
@@ -48,24 +48,18 @@ def _changing(project: Project, version: str) -> Iterator[Rung]:
         sealed.save(project.folder / "ladder", rungs, before(project).name)
 
 
-def hops(project: Project) -> list[str]:
-    """After a repin, the hops below the new baseline are history."""
-    return [hop.php for hop in project.settings.hops if hop.php >= before(project).version]
-
-
 def rewritten_by(project: Project, version: str) -> str | None:
     """The later hop whose upgrade has changed the code since this one passed."""
-    if not any(project.settings.hop(hop.php).upgrade for hop in project.settings.hops):
+    if not project.settings.has_upgrades:
         return None
     rungs = _rungs(project)
     if not rungs.get(version, Rung()).passed:
         return None
-    later = (
-        (v, rungs[v]) for v in hops(project) if v > version and v in rungs and rungs[v].started_on
-    )
-    return next(
-        (v for v, rung in later if rung.started_on != (rung.left or _digest(project))), None
-    )
+    for later in (each for each in hops(project) if each > version):
+        rung = rungs.get(later, Rung())
+        if rung.started_on and rung.started_on != (rung.left or _digest(project)):
+            return later
+    return None
 
 
 def is_upgraded(project: Project, version: str) -> bool:

@@ -79,7 +79,7 @@ def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
     path = project.steps / f".learn-{number}.hopgate-part"
     scratch.callback(path.unlink, missing_ok=True)
     side = baseline.old_side(project)
-    return sealed.write(path, "", Summary, lambda writer: side.record(writer, afresh=True))
+    return sealed.write(path, "", Summary, lambda writer: side.record(writer, again=True))
 
 
 def _varying(

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 from pipeline import settings
+from pipeline.composer import repositories
 from pipeline.errors import HopgateError
-from pipeline.gate import source
-from pipeline.gate.source import Source
 from pipeline.gate.step import Step
 from pipeline.report.files import GLOBS
 from pipeline.requestfile import plan
@@ -20,6 +19,7 @@ from pipeline.requestfile.plan import Plan
 from pipeline.settings import Settings
 from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.sealed import Writer
+from pipeline.workspace.source import Source
 from pipeline.workspace.store import Store
 from pipeline.workspace.tree import Tree
 
@@ -144,8 +144,8 @@ class Project:
         self.settings = replace(self.settings, file=str(script.path))
         self.memo.clear()
 
-    def is_own(self) -> Callable[[bytes], object]:
-        """Tests for hopgate's own files in the app, which are no part of its source."""
+    def is_own(self, *more: str) -> Callable[[bytes], object]:
+        """Tests for hopgate's own files in the app, which are no part of its source, and `more`."""
         read = [Path(os.fsdecode(path)) for path in self.plan().marks]
         # A data file that the request file imports stays: the app may read it too.
         own = [
@@ -153,16 +153,14 @@ class Project:
         ]
         own += [self.request_file(), self.folder.parent, state.shared_cache()]
         inside = (path.relative_to(self.app) for path in own if path.is_relative_to(self.app))
-        # With a composer.json, auth.json holds credentials, which only the install may see.
-        globs = [*_OWN_FILES, *["auth.json"] * (self.app / "composer.json").exists()]
-        for name in GLOBS:  # an earlier run may have had another `out`
-            globs += [name, f"*/{name}"]
-        return tree.excluding(map(os.fsencode, inside), globs)
+        # An earlier run may have had another `out`.
+        reports = [glob for name in GLOBS for glob in (name, f"*/{name}")]
+        skip = tree.excluding(map(os.fsencode, inside), [*_OWN_FILES, *reports, *more])
+        return repositories.or_credentials(self.app, skip)
 
     def scan(self, folder: Path, memo: Path | None = None) -> Source:
-        is_own, is_excluded = self.is_own(), tree.excluding([], self.settings.exclude)
-        skip = (lambda path: is_own(path) or is_excluded(path)) if self.settings.exclude else is_own
-        found = source.scan(folder, self.app, skip, self.store, memo)
+        skip = self.is_own(*self.settings.exclude)
+        found = repositories.scan(folder, self.app, skip, self.store, memo)
         # A folder that is there only to hold the reports is no part of the app either.
         place = os.fsencode(os.path.relpath(self.out, self.app))
         while place in found.files and not tree.inside(place, found.files):

@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from pipeline import console
+from pipeline.composer import user
+from pipeline.composer.manifest import Composer
+from pipeline.composer.vendor import Vendor
 from pipeline.errors import HopgateError, Unavailable
 from pipeline.gate import install
-from pipeline.gate.before import before
-from pipeline.gate.composer import Composer
+from pipeline.gate.before import before, hops, old_composer
 from pipeline.gate.project import Project, once
-from pipeline.runtime.protocol import Php, Runtime, extension_name
+from pipeline.runtime.extensions import existing_in, plain_name
+from pipeline.runtime.protocol import Php, Runtime
 
 # Part of every PHP from 8.0 on, or hopgate's own doing.
 _NEVER_MISSING = {"json", "opcache"}
+_say_once = cache(console.note)  # a crawl chooses again for each draft that it serves
 
 
 @once
@@ -33,9 +38,8 @@ def runtime(project: Project) -> Runtime:
     native_lacks = ""
     if kind != "docker":
         try:
-            return _announced(
-                project, _native(project), why or "it has every PHP version and extension needed"
-            )
+            why = why or "it has every PHP version and extension needed"
+            return _announced(project, _native(project), why)
         except Unavailable as error:
             if kind:
                 raise Unavailable(f"The native runtime cannot serve this app: {error}.") from None
@@ -52,7 +56,7 @@ def runtime(project: Project) -> Runtime:
 
 def _announced(project: Project, chosen: Runtime, why: str) -> Runtime:
     if not (project.settings.runtime or project.passive):
-        console.note(f"Runtime: {chosen.kind}, as {why}.")
+        _say_once(f"Runtime: {chosen.kind}, as {why}.")
     return chosen
 
 
@@ -63,17 +67,23 @@ def _to_serve(project: Project, kind: str, hops: Sequence[str]) -> list[str]:
     return sorted({*hops, *(() if recorded else [old.version])})
 
 
-def _composers(project: Project) -> list[Composer]:
-    sources = (before(project).source, project.working_tree())
-    return [Composer(source) for source in sources if source is not None]
+@once
+def _vendors(project: Project) -> list[Vendor]:
+    """Of the old app, if that is at hand, and of the working tree."""
+    earlier = old_composer(project)
+    now = Vendor(Composer(project.working_tree()), earlier)
+    return [now] if earlier is None else [Vendor(earlier), now]
 
 
 @once
 def _extensions(project: Project) -> list[str]:
-    wanted = {*map(extension_name, project.settings.extensions)}
-    return sorted(
-        wanted.union(*(each.extensions() for each in _composers(project))) - _NEVER_MISSING
-    )
+    required = {
+        name
+        for each in _vendors(project)
+        for name in each.composer.extensions(dev=each.has_dev and each.needs_install)
+        if not user.ignores(name)
+    }
+    return sorted({*map(plain_name, (*required, *project.settings.extensions))} - _NEVER_MISSING)
 
 
 def _native(project: Project) -> Runtime:
@@ -83,20 +93,16 @@ def _native(project: Project) -> Runtime:
     if project.plan().service_images:
         raise Unavailable("serve.services needs Docker")
     native = Native(project.app, settings, project.folder, project.store, project.passive)
-    ladder = (
-        []
-        if settings.runtime
-        else [hop.php for hop in settings.hops if hop.php >= before(project).version]
-    )
+    ladder = [] if settings.runtime else hops(project)
     versions = _to_serve(project, "native", [*ladder, *project.asked])
     native.require(versions)
     for version in versions:
         _require_extensions(project, native.php(version))
-    needs_composer = settings.install and any(each.needs_install() for each in _composers(project))
+    needs_composer = settings.install and any(each.needs_install for each in _vendors(project))
     if needs_composer and not install.host_composer(project):
         raise Unavailable(
-            "vendor/ does not match composer.lock, and there is no Composer on the PATH. Install "
-            "one, or name it as `composer` in hopgate.toml"
+            "vendor/ does not match Composer's files, and there is no Composer on the PATH. "
+            "Install one, or name it as `composer` in hopgate.toml"
         )
     return native
 
@@ -110,7 +116,8 @@ def _docker(project: Project) -> Runtime:
 
 
 def _require_extensions(project: Project, found: Php) -> Php:
-    if lacking := [name for name in _extensions(project) if name not in found.extensions]:
+    wanted = existing_in(found.version, _extensions(project))
+    if lacking := [name for name in wanted if name not in found.extensions]:
         raise Unavailable(
             f"its PHP {found.version} lacks {', '.join(lacking)}, which the app asks for. Name a "
             "binary or an image that has them in hopgate.toml"
@@ -159,9 +166,7 @@ def instant(project: Project) -> int | None:
             )
         return old.saved.meta.instant
     if unable and not project.passive:
-        console.note(
-            f"PHP {unable} cannot load libfaketime here, so both sides use the real clock."
-        )
+        _say_once(f"PHP {unable} cannot load libfaketime here, so both sides use the real clock.")
     if unable or old.pin is None:
         return None
     return old.pin.instant if wanted is True else wanted

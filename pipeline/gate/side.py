@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from pipeline import console
+from pipeline.composer.manifest import Composer
+from pipeline.composer.vendor import Vendor
 from pipeline.gate import before, install, runtimes
-from pipeline.gate.composer import Composer
 from pipeline.gate.project import Project
-from pipeline.gate.source import Source
 from pipeline.gate.step import Step
 from pipeline.replay.recording import FORMAT, Summary
 from pipeline.runtime.protocol import APP, TMP
 from pipeline.workspace import sealed, tree
 from pipeline.workspace.sealed import Sealed, Writer
+from pipeline.workspace.source import Source
 from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
@@ -53,23 +54,33 @@ class Side:
         self.setup = Step(
             project.steps / f"setup-{name}", bool, self._setup_inputs, self._set_up, [self.install]
         )
-        self._composer: Composer | None = None
+        self._vendor: Vendor | None = None
+
+    def vendor(self) -> Vendor:
+        source = self.source()
+        if self._vendor is None or self._vendor.composer.app is not source:
+            earlier = before.old_composer(self.project) if self.is_hop else None
+            self._vendor = Vendor(Composer(source), earlier)
+        return self._vendor
+
+    @property
+    def is_hop(self) -> bool:
+        return self.name == self.version
+
+    def _installs(self) -> bool:
+        return self.project.settings.install and self.vendor().needs_install
 
     def _install_inputs(self) -> object:
-        source = self.source()
-        if self._composer is None or self._composer.app is not source:
-            self._composer = Composer(source)
-        if not (self.project.settings.install and self._composer.needs_install()):
+        if not self._installs():
             return None
         build = runtimes.php(self.project, self.version).build
-        return self._composer.inputs(), build, self.project.settings.composer
+        return install.inputs(self.project, self.vendor()), build
 
     def _install(self, writer: Writer) -> bool:
-        if self._install_inputs() is None:
-            return False
-        runtime, php = runtimes.runtime(self.project), runtimes.php(self.project, self.version)
-        writer.add(Layer(*install.run(self.project, runtime, php, self.source())))
-        return True
+        if self._installs():
+            runtime, php = runtimes.runtime(self.project), runtimes.php(self.project, self.version)
+            writer.add(Layer(*install.run(self.project, runtime, php, self.vendor())))
+        return self._installs()
 
     def _setup_inputs(self) -> object:
         project = self.project
@@ -77,19 +88,19 @@ class Side:
         return self.source().digest, project.plan().serving, machine, runtimes.instant(project)
 
     def _set_up(self, writer: Writer) -> bool:
-        from pipeline.replay import site
+        from pipeline.replay import site, traces
 
         plan = self.project.plan()
         if not plan.has_setup or plan.service_images or runtimes.runtime(self.project).root:
             return plan.has_setup
-        start = self.start()
-        with site.opened(start) as box:
+        with site.opened(self.start()) as box:
             box.pin_clock()
-            box.require("setup", str(start.serve.setup))
-            if box.left_running() or box.sandbox.wrote_elsewhere():
+            traces.mark_the_time(box)
+            box.require("setup", str(box.start.serve.setup))
+            if not traces.are_files_of_the_app(box):
                 return True
-            box.backdate()
-            writer.add(Layer(*box.changes([APP, TMP])))
+            traces.backdate(box)
+            writer.add(Layer(*traces.changes(box, [APP, TMP])))
         return False
 
     def start(self) -> "Start":
@@ -99,14 +110,18 @@ class Side:
         from pipeline.replay.site import Start
 
         project, script = self.project, self.project.script()
-        files = tree.under(
-            os.fsencode(APP[1:]), _laid_over(self.source().stored(), self.install.ensure())
+        installed = _laid_over(self.source().stored(), self.install.ensure())
+        serve, authority = script.file.serve, Authority(project.steps / "ca")
+        return Start(
+            runtimes.runtime(project),
+            runtimes.php(project, self.version),
+            project.store,
+            project.steps,
+            tree.under(os.fsencode(APP[1:]), installed),
+            serve,
+            World(authority, script.recorded_calls, script.mocks, serve.outbound.ignore),
+            runtimes.instant(project),
         )
-        serve = script.file.serve
-        authority = Authority(project.steps / "ca")
-        world = World(authority, script.recorded_calls, script.mocks, serve.outbound.ignore)
-        runtime, php = runtimes.runtime(project), runtimes.php(project, self.version)
-        return Start(runtime, php, project.store, files, serve, world, runtimes.instant(project))
 
     @contextmanager
     def serving(
@@ -117,7 +132,7 @@ class Side:
         first: Callable[["Site"], None] = lambda _: None,
     ) -> Iterator["Site"]:
         """The app, set up and served. `afresh` runs setup again, whatever is cached."""
-        from pipeline.replay import site
+        from pipeline.replay import site, traces
 
         start = replace(self.start(), kit_files=kit_files)
         sets_up = start.serve.setup and (afresh or self.setup.ensure().meta)
@@ -133,28 +148,27 @@ class Side:
             if sets_up:
                 with box.timed("setup"):
                     box.require("setup", str(start.serve.setup))
-                box.backdate()
+                traces.backdate(box)
             box.serve()
             yield box
             box.sandbox.check_services()
 
     def record(
-        self, writer: Writer, soundness: "Soundness | None" = None, afresh: bool = False
+        self, writer: Writer, soundness: "Soundness | None" = None, again: bool = False
     ) -> Summary:
+        """`again` is to see what varies, so setup runs too."""
         from pipeline.replay import client, reach
 
         project, script = self.project, self.project.script()
         php, source = runtimes.php(project, self.version), self.source()
         memo_key = sealed.digest(php.build, script.file.serve.ini)
-        is_hop = self.name == self.version
-        check = reach.CompileCheck(
-            source.files if is_hop else {}, project.steps / f"compile-{self.name}", memo_key
-        )
-        with self.serving(afresh, kit_files=check.kit_files, first=check.start) as box:
+        memo = project.steps / f"compile-{self.name}"
+        check = reach.CompileCheck(source.files if self.is_hop else {}, memo, memo_key)
+        with self.serving(again, kit_files=check.kit_files, first=check.start) as box:
             sender = client.Client(box, script)
-            doing = (
-                f"Replaying {console.count(len(script.requests), 'request')} on PHP {php.version}"
-            )
+            requests = console.count(len(script.requests), "request")
+            doing = f"Replaying {requests} on PHP {php.version}"
+            doing += " again, to see what varies" if again else ""
             with (
                 reach.watching_writes(box) as wrote,
                 box.timed("requests"),
@@ -170,7 +184,6 @@ class Side:
             uncompilable = check.finish(box)
         if soundness:
             soundness.conclude()
-        prefix = os.fsencode(f"{box.app}/")
         return Summary(
             fingerprint=before.fingerprint(project),
             php=php.version,
@@ -179,11 +192,7 @@ class Side:
             instant=box.start.instant,
             recorded_at=int(time.time()),
             source=tree.content_digest(source.files),
-            loaded=sorted(
-                console.printable(p.removeprefix(prefix))
-                for p in sender.loaded
-                if p.startswith(prefix)
-            ),
+            loaded=sender.loaded(),
             wrote=wrote,
             uncompilable=uncompilable,
             seconds=box.seconds,

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -32,19 +33,20 @@ def multipart(content_type: str, body: bytes) -> Iterator[tuple[str, str | None,
             yield names[b"name"], names.get(b"filename"), value
 
 
-def of_body(content_type: str, body: bytes, ignored: Collection[str] = ()) -> object:
-    """A value that is equal for bodies that mean the same."""
-    if not body:
-        return body
+def readings(content_type: str, body: bytes, ignored: Collection[str] = ()) -> list[object]:
+    """Values that are equal for bodies that mean the same, the most exact first."""
+    if content.media_type(content_type).startswith("multipart/"):
+        parts = [part for part in multipart(content_type, body) if part[0] not in ignored]
+        # Browsers leave an uploaded file's bytes out of a HAR, so its name may stand for it.
+        by_name = sorted((name, file or as_text(value)) for name, file, value in parts)
+        return [frozenset(Counter(parts).items()), tuple(by_name)] if parts else [body]
+    return [_reading(content_type, body, ignored) if body else body]
+
+
+def _reading(content_type: str, body: bytes, ignored: Collection[str]) -> object:
     kind = content.media_type(content_type)
     if kind == "application/x-www-form-urlencoded" and body[:1] not in b"{[<":
         return of_query(as_text(body), ignored)
-    if kind.startswith("multipart/"):
-        # Browsers leave an uploaded file's bytes out of a HAR, so its name stands for it.
-        parts = [
-            (name, file or as_text(value)) for name, file, value in multipart(content_type, body)
-        ]
-        return tuple(sorted(part for part in parts if part[0] not in ignored)) or body
     with suppress(ValueError, RecursionError, ArithmeticError):
         return _frozen(json.loads(body, parse_float=Decimal, parse_int=Decimal), ignored)
     for name in ignored:

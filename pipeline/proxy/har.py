@@ -1,33 +1,30 @@
 """Reads a HAR, a zipped HAR or an .ezsession, as tools really write them."""
 
-import base64
-import binascii
 import json
-import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import unquote_plus, urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import xxhash
 
 from pipeline import content, userfile
 from pipeline.console import count
 from pipeline.errors import HopgateError
-from pipeline.proxy.message import Headers, Reply, as_bytes, header
+from pipeline.proxy import bodies
+from pipeline.proxy.bodies import Attachments
+from pipeline.proxy.message import Headers, Reply, as_bytes, as_text, header
 
 SIZE_LIMIT = 1 << 30
 NO_BODY = "its body was not saved"
 WEBSOCKET, GRPC = "WebSockets are not replayed", "gRPC calls are not replayed"
 _FAILED, _MALFORMED = "it failed when it was recorded", "it is not a well-formed entry"
-_CHUNKS = re.compile(r'\[\s*"[\w+/=]*"\s*(?:,\s*"[\w+/=]*"\s*)*\]')
-_Attachments = Callable[[str], bytes | None]
 
 
 @dataclass(slots=True)
@@ -76,6 +73,9 @@ def read(path: Path, watched: Callable[[Path], Path] = Path) -> Recording:
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise HopgateError(f"{path} cannot be unzipped ({error}). Export it again.") from None
 
+    if path.suffix.lower() == ".gz":
+        raise HopgateError(f"{path} is compressed. Unpack it with gunzip, or put it in a zip.")
+
     def beside(name: str) -> bytes | None:
         file = watched(path.parent / name)
         if not file.resolve().is_relative_to(path.parent.resolve()):
@@ -112,7 +112,7 @@ def _leaves(path: Path, name: str) -> HopgateError:
     return HopgateError(f'{path}: the body file "{name}" is outside its folder. Move it inside.')
 
 
-def _parse(path: Path, text: str, attachments: _Attachments) -> Recording:
+def _parse(path: Path, text: str, attachments: Attachments) -> Recording:
     def compact(found: dict[str, Any]) -> Any:
         """Turns each entry into its small form as soon as it is parsed."""
         request = found.get("request")
@@ -140,7 +140,7 @@ def _parse(path: Path, text: str, attachments: _Attachments) -> Recording:
     return Recording(entries)
 
 
-def _entry(raw: dict[str, Any], attachments: _Attachments) -> Entry:
+def _entry(raw: dict[str, Any], attachments: Attachments) -> Entry:
     request, response = raw["request"], raw.get("response") or {}
     entry = Entry(
         method=request["method"].upper(),
@@ -154,29 +154,49 @@ def _entry(raw: dict[str, Any], attachments: _Attachments) -> Entry:
         moment = datetime.fromisoformat(raw["startedDateTime"])
         entry.started = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     if posted := request.get("postData"):
-        entry.request_type = (
-            header(entry.request_headers, "content-type") or posted.get("mimeType") or ""
+        kind = header(entry.request_headers, "content-type") or posted.get("mimeType") or ""
+        entry.request_type, entry.request_body = (
+            kind,
+            bodies.stored(posted, kind, attachments) or b"",
         )
-        entry.request_body = _stored(posted, entry.request_type, attachments) or _from_params(
-            entry, posted.get("params") or []
-        )
-    described = response.get("content") or {}
-    kind = header(entry.headers, "content-type")
-    if not kind and (kind := described.get("mimeType") or "") and kind != "x-unknown":
-        entry.headers.append(("Content-Type", kind))
-    body = _stored(described, kind, attachments, header(entry.headers, "content-encoding"))
-    entry.body = body or b""
-    entry.flaw = _flaw(raw, entry, kind) or (
-        "" if body or _may_be_empty(entry, described) else NO_BODY
-    )
+        if not entry.request_body and posted.get("params"):
+            entry.request_body, entry.request_type = bodies.from_params(posted["params"], kind)
+    entry.headers += [
+        (name, value)
+        for name, value in _implied(response)
+        if not header(entry.headers, name.lower())
+    ]
+    described, kind = response.get("content") or {}, header(entry.headers, "content-type")
+    compression = header(entry.headers, "content-encoding")
+    entry.body = bodies.stored(described, kind, attachments, compression) or b""
+    # In place of an image, Firebug wrote a sentence that ends in its address.
+    is_placeholder = kind.startswith("image/") and entry.body.endswith(as_bytes(f": {entry.url}"))
+    is_lost = is_placeholder or not (entry.body or _may_be_empty(entry, described))
+    entry.flaw = _flaw(raw, entry, kind) or (NO_BODY if is_lost else "")
     return entry
 
 
 def _headers(part: dict[str, Any]) -> Headers:
-    pairs = [
-        (str(each["name"]), str(each.get("value") or "")) for each in part.get("headers") or ()
-    ]
+    pairs = [(str(each["name"]), _value(each)) for each in part.get("headers") or ()]
     return [pair for pair in pairs if not pair[0].startswith(":")]
+
+
+def _value(named: dict[str, Any]) -> str:
+    value = str(named.get("value") or "")
+    return as_text(value.encode("latin-1")) if named.get("_encoding") == "latin-1" else value
+
+
+def _implied(response: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The headers that a response's other fields tell of."""
+    if (kind := (response.get("content") or {}).get("mimeType")) and kind != "x-unknown":
+        yield "Content-Type", str(kind)
+    if response.get("redirectURL") and response.get("status") in (301, 302, 303, 307, 308):
+        yield "Location", str(response["redirectURL"])
+    for cookie in response.get("cookies") or ():
+        yield (
+            "Set-Cookie",
+            f"{cookie.get('name')}={_value(cookie)}; Path={cookie.get('path') or '/'}",
+        )
 
 
 def _wait(raw: dict[str, Any]) -> float:
@@ -214,58 +234,3 @@ def _may_be_empty(entry: Entry, described: dict[str, Any]) -> bool:
     if length and not header(entry.headers, "content-encoding"):
         return length == "0"
     return size == 0 or described.get("text") == ""
-
-
-def _stored(
-    part: dict[str, Any], content_type: str, attachments: _Attachments, compression: str = ""
-) -> bytes | None:
-    text = part.get("text")
-    if not text:
-        name = part.get("_file") or part.get("_sha1")
-        return attachments(name) if name else None
-    encoding = str(part.get("encoding") or part.get("_encoding") or "").lower()
-    if (compression or part.get("_isBinary") or encoding == "base64") and _CHUNKS.fullmatch(text):
-        decode = base64.b64decode if encoding == "base64" else bytes.fromhex
-        with suppress(ValueError):
-            packed = b"".join(map(decode, json.loads(text)))
-            body = _unpacked(packed, compression)
-            # Otherwise it is an answer that merely looks like Polly's list of chunks.
-            if body is not packed or encoding == "base64" or part.get("_isBinary"):
-                return body
-    if encoding == "base64":
-        with suppress(binascii.Error):
-            return _unpacked(base64.b64decode(text.translate({45: 43, 95: 47}) + "=="), compression)
-        return None
-    charset = content.charset(content_type) or content.charset(part.get("mimeType") or "")
-    # Browsers read Latin-1 as Windows-1252, and export what they read.
-    for codec in (charset, "cp1252") if charset in ("iso-8859-1", "latin1") else (charset,):
-        with suppress(LookupError, UnicodeError):
-            return bytes(text.encode(codec))
-    return as_bytes(text)
-
-
-def _unpacked(body: bytes, compression: str) -> bytes:
-    try:
-        return content.decompressed(body, compression)
-    except content.TooLarge:
-        raise ValueError from None
-
-
-def _from_params(entry: Entry, params: list[dict[str, Any]]) -> bytes:
-    if not params:
-        return b""
-    pairs = [(str(each["name"]), str(each.get("value") or "")) for each in params]
-    if content.media_type(entry.request_type) != "multipart/form-data":
-        entry.request_type = "application/x-www-form-urlencoded"
-        # Chrome leaves the values percent-encoded; other tools decode them.
-        encoded = any(re.search(r"%[0-9A-F]{2}", name + value) for name, value in pairs)
-        plain = [tuple(map(unquote_plus, pair)) if encoded else pair for pair in pairs]
-        return urlencode([(as_bytes(name), as_bytes(value)) for name, value in plain]).encode()
-    from urllib3 import encode_multipart_formdata
-
-    fields: list[Any] = [
-        (name, (each["fileName"], value) if each.get("fileName") else value)
-        for each, (name, value) in zip(params, pairs, strict=True)
-    ]
-    body, entry.request_type = encode_multipart_formdata(fields, "hopgate-boundary")
-    return body

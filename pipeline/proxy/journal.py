@@ -46,7 +46,7 @@ class Journal:
         self.flush()
         console.note(Styled(f"{self.answered:,} answered, {self.missed:,} missed.", "bold"))
         if self.missed:
-            console.note("Not in the recording:")
+            console.note("Missed:")
         for (what, why), times in self._misses.most_common():
             console.note(f"  {times} x {what}\n{_indented(why).rstrip()}")
         if unlisted := self.missed - self._misses.total():

@@ -9,11 +9,12 @@ from rapidfuzz import fuzz, process
 
 from pipeline.proxy import fields, secrets
 from pipeline.proxy.har import Entry
-from pipeline.proxy.message import Reply, Request, as_bytes
+from pipeline.proxy.message import Reply, Request, as_bytes, header
 
 _Place = tuple[str, str, str]  # the method, the host and the path
 _Key = tuple[_Place, fields.Fields]
 _UNCACHED = "it was answered 304, and no entry has the body that was cached"
+_PARTS = "only with other ranges of its body"
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,15 +66,20 @@ class _Address:
     every: _Queue = field(default_factory=_Queue)
     by_body: dict[object, _Queue] = field(default_factory=dict)
     flawed: dict[object, str] = field(default_factory=dict)
+    parts: dict[str, _Queue] = field(default_factory=dict)  # the 206s, by the range asked for
 
     def add(self, entry: Entry) -> None:
-        body = fields.of_body(entry.request_type, entry.request_body, self.ignored)
+        bodies = fields.readings(entry.request_type, entry.request_body, self.ignored)
         if entry.flaw:
-            self.flawed[body] = entry.flaw
+            self.flawed[bodies[-1]] = entry.flaw
             return
         answer = Answer(entry, self._cached(entry) if entry.status == 304 else None)
+        if entry.status == 206 and (asked := header(entry.request_headers, "range")):
+            self.parts.setdefault(asked, _Queue()).answers.append(answer)
+            return
         self.every.answers.append(answer)
-        self.by_body.setdefault(body, _Queue()).answers.append(answer)
+        for body in bodies:
+            self.by_body.setdefault(body, _Queue()).answers.append(answer)
 
     def _cached(self, entry: Entry) -> Entry | None:
         if entry.body:
@@ -82,15 +88,23 @@ class _Address:
         return next((each for each in earlier if each.status == 200), None)
 
     def take(self, request: Request) -> Answer | Miss:
+        if self.parts and (part := self.parts.get(request.header("range"))):
+            return part.take()
         if len(self.by_body) == 1 and not self.flawed:
             return self.every.take()
-        body = fields.of_body(request.header("content-type"), request.body, self.ignored)
-        if body in self.by_body:
-            return self.by_body[body].take()
-        if body in self.flawed or not self.by_body:
-            flaw = self.flawed.get(body) or next(iter(self.flawed.values()))
-            return Miss(f"It is in the recording, but {flaw}.")
+        bodies = fields.readings(request.header("content-type"), request.body, self.ignored)
+        for body in bodies:
+            if body in self.by_body:
+                return self.by_body[body].take()
+        if bodies[-1] in self.flawed or not self.by_body:
+            return _unusable(
+                self.flawed.get(bodies[-1]) or next(iter(self.flawed.values()), _PARTS)
+            )
         return self.every.take()
+
+
+def _unusable(why: str) -> Miss:
+    return Miss(f"It was recorded, but {why}.")
 
 
 def _split(method: str, url: str) -> tuple[_Place, str]:
@@ -110,9 +124,8 @@ class Matcher:
         # Where a recording has REDACTED for a field's value, any value matches.
         self._ignored_at: dict[_Place, frozenset[str]] = {}
         for entry, place, query in placed:
-            if names := secrets.redacted_names(as_bytes(query)) | secrets.redacted_names(
-                entry.request_body
-            ):
+            texts = (as_bytes(query), entry.request_body)
+            if names := {name for text in texts for name in secrets.redacted_names(text)}:
                 self._ignored_at[place] = self._ignored_at.get(place, self._ignored) | names
         self._addresses: dict[_Key, _Address] = {}
         self._by_place: dict[_Place, dict[str, _Key]] = {}
@@ -139,11 +152,7 @@ class Matcher:
         if isinstance(answer, Miss):
             return answer
         reply = answer.reply(request)
-        return (
-            (reply, answer.entry.wait)
-            if reply
-            else Miss(f"It is in the recording, but {_UNCACHED}.")
-        )
+        return (reply, answer.entry.wait) if reply else _unusable(_UNCACHED)
 
     def _nearest(self, url: str, key: _Key) -> str:
         place, query = key
@@ -151,10 +160,8 @@ class Matcher:
             return "The recording has no requests."
         near = place
         if place not in self._by_place:
-            wanted = " ".join(place)[:500]
-            near = self._places[
-                process.extractOne(wanted, list(self._places), scorer=fuzz.ratio)[0]
-            ]
+            nearest = process.extractOne(" ".join(place)[:500], [*self._places], scorer=fuzz.ratio)
+            near = self._places[nearest[0]]
         urls = self._by_place[near]
         near_url = process.extractOne(url[:500], list(urls), scorer=fuzz.ratio)[0]
         differs = [

@@ -102,6 +102,5 @@ def _like(text: str, glob: str) -> bool:
 
 def read(path: Path) -> list[Mock]:
     data = userfile.read_json(path)
-    return userfile.checked(
-        MockFile, {"rules": data} if isinstance(data, list) else data, path
-    ).rules
+    spelled_out = {"rules": data} if isinstance(data, list) else data
+    return userfile.checked(MockFile, spelled_out, path).rules

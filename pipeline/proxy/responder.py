@@ -32,11 +32,9 @@ class Responder:
                 if action.reply is None:
                     return self._after(action.ms / 1000, self._unmocked(request))
                 self.tell(request, action.reply.status, MOCKED, "")
-                return (
-                    self._after(action.delayMs / 1000, action.reply)
-                    if action.delayMs
-                    else action.reply
-                )
+                if action.delayMs:
+                    return self._after(action.delayMs / 1000, action.reply)
+                return action.reply
         return self._unmocked(request)
 
     def refuse(self, request: Request, why: str) -> Reply:
@@ -50,11 +48,9 @@ class Responder:
             return self.refuse(request, f"{har.GRPC}.")
         found = self.matcher.match(request)
         if isinstance(found, Miss):
-            return (
-                self._pass_on(request)
-                if self.may_pass(request)
-                else self.refuse(request, found.why)
-            )
+            if self.may_pass(request):
+                return self._pass_on(request)
+            return self.refuse(request, found.why)
         reply, wait = found
         self.tell(request, reply.status, RECORDED, "")
         return self._after(wait, reply) if self.timing and wait else reply

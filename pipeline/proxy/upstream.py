@@ -29,7 +29,8 @@ async def fetch(request: Request) -> Entry:
 
 def _fetch(request: Request) -> Entry:
     sent = [(as_text(name), value.decode("latin-1")) for name, value in request.headers.items()]
-    entry = Entry(request.method, request.url, sent, request.header("content-type"), request.body)
+    kept = [(as_text(name), as_text(value)) for name, value in request.headers.items()]
+    entry = Entry(request.method, request.url, kept, request.header("content-type"), request.body)
     entry.started = time.time()
     if _VIA in request.header("via"):
         entry.flaw = "The request is for the proxy itself."

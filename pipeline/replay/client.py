@@ -1,10 +1,12 @@
 """Sends requests to a site, carrying cookies and captures along each sequence."""
 
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pipeline import content, pattern
+from pipeline.console import printable
 from pipeline.errors import HopgateError
 from pipeline.proxy.message import as_text
 from pipeline.replay import decode, effects, encode, phplog
@@ -37,17 +39,23 @@ class Visitor:
 
 class Client:
     def __init__(self, site: Site, script: Script) -> None:
-        self._site, self._script = site, script
+        self._site, self.script = site, script
         self._number = self._timeouts = 0
         self._cookies = Cookies()
         self.visitors: dict[str, Visitor] = {}
-        self.loaded: set[bytes] = set()
+        self._loaded: set[bytes] = set()
+
+    def loaded(self) -> list[str]:
+        """The app's files that PHP has loaded."""
+        prefix = os.fsencode(f"{self._site.app}/")
+        own = (path.removeprefix(prefix) for path in self._loaded if path.startswith(prefix))
+        return sorted(map(printable, own))
 
     def forgive_timeouts(self) -> None:
         self._timeouts = 0
 
     def replay(self) -> Iterator[tuple[Request, Answer]]:
-        for sequence in self._script.sequences:
+        for sequence in self.script.sequences:
             name = str(sequence.name)
             visitor = self.visitors.get(sequence.after or "", Visitor("")).going_on_as(name)
             self.visitors[name] = visitor
@@ -60,7 +68,7 @@ class Client:
 
     def _add_effects(self, answer: Answer) -> None:
         site = self._site
-        answer.effects += effects.observe(site, self._script.file.effects, answer.number - 1)
+        answer.effects += effects.observe(site, self.script.file.effects, answer.number - 1)
         answer.calls += site.outbound.take() if site.outbound else []
 
     def send(self, request: Request, visitor: Visitor) -> Answer:
@@ -70,7 +78,7 @@ class Client:
         if self._timeouts >= _TIMEOUTS_IN_A_ROW:
             answer.failure = f"not sent, as {_TIMEOUTS_IN_A_ROW} requests in a row had hung"
             return answer
-        site, script = self._site, self._script
+        site, script = self._site, self.script
         message = encode.message(
             request, script.file.defaults.headers, visitor.captured, visitor.jar, script.uploads
         )
@@ -96,7 +104,7 @@ class Client:
 
     def _errors(self, raw_log: bytes) -> list[tuple[PhpError, int]]:
         log = phplog.read(raw_log, self._site.app)
-        self.loaded |= log.loaded
+        self._loaded |= log.loaded
         expected = self._site.start.php.version
         if other := log.versions - {expected}:
             raise HopgateError(

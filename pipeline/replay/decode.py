@@ -9,8 +9,7 @@ from typing import Any
 from pipeline import content
 from pipeline.proxy.message import Headers, header
 
-# Not http.client's parser: it drops every header that follows an odd one, and PHP lets odd ones
-# out.
+# Not http.client's parser: it drops every header after an odd one, and PHP lets odd ones out.
 _STATUS = re.compile(rb"HTTP/\S+ +(\d{3})\b")
 CUT_SHORT = "hopgate-cut-short"
 

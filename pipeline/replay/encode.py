@@ -11,9 +11,9 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from pipeline.proxy.message import as_bytes
-from pipeline.replay.site import ADDRESS
 from pipeline.requestfile.checks import PLACEHOLDER
 from pipeline.requestfile.model import Request
+from pipeline.runtime.protocol import ADDRESS
 
 _NOT_IN_A_REQUEST_LINE = re.compile(rb"[^!-~]|#")
 _NOT_IN_A_HEADER = re.compile(rb"[\r\n\0]")

@@ -30,7 +30,6 @@ _RUN_BY_ROUTER = ("auto_prepend_file", "auto_append_file")
 
 def environment(serve: Serve, root: str, trusting: bool) -> dict[str, str]:
     ours = {"HOME": root + TMP, "TMPDIR": root + TMP, "PHPRC": f"{root}{KIT}/php.ini"}
-    ours["PHP_INI_SCAN_DIR"] = f":{root}{KIT}/ini"  # after the build's own folder
     if trusting:
         ours["SSL_CERT_FILE"] = f"{KIT}/{_BUNDLE}"
     return ours | serve.env

@@ -1,6 +1,7 @@
 """Answers the app's outbound calls with the proxy, over the relay in place of sockets."""
 
 import asyncio
+import re
 import threading
 from collections.abc import Collection, Coroutine, Sequence
 from contextlib import suppress
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from pipeline.errors import HopgateError
 from pipeline.proxy import secrets
 from pipeline.proxy.authority import Authority
 from pipeline.proxy.message import Request, as_bytes, as_text
@@ -83,7 +85,7 @@ class Outbound:
         self._connections: dict[int, Connection] = {}
         self._calls: list[Call] = []
         relay.on_outbound = lambda *frame: self._do(self._frame(*frame))
-        relay.ask("intercept", *world.addresses())
+        self._is_deaf = relay.ask("intercept", *world.addresses()) != [b"1"]
 
     def _do(self, work: Coroutine[Any, Any, None]) -> None:
         if self._loop is None:
@@ -130,11 +132,24 @@ class Outbound:
 
     def take(self, looked_up: Sequence[bytes] = ()) -> list[Call]:
         """The calls since the last time."""
+        if self._is_deaf:
+            self._require_silence()
         if self._loop:
             self._do(self._settle())
         calls, self._calls = self._calls, []
         silent = [name for name in looked_up if not any(name in call.url.lower() for call in calls)]
         return calls + [Call("LOOKUP", name, "failed", why=_NOT_HTTP) for name in silent]
+
+    def _require_silence(self) -> None:
+        """The kernel counts the look-ups that found no name server."""
+        counters = bytearray()
+        self._relay.ask("read", "/proc/net/snmp", data=counters.extend)
+        if not re.search(rb"(?m)^Udp: \d+ 0 ", counters):
+            raise HopgateError(
+                "The app calls out, and the sandbox may not listen on ports 53, 80 and 443 here, "
+                "so the calls cannot be compared. Use runtime=docker, or give bwrap an AppArmor "
+                "profile with `flags=(unconfined) { userns, }`."
+            )
 
     def start_over(self) -> None:
         """Setup's calls must not use up the answers of a replay."""

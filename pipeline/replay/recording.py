@@ -11,6 +11,10 @@ from pipeline.workspace.sealed import Sealed
 FORMAT = 2
 
 
+def short(php: str) -> str:
+    return ".".join(php.split(".")[:2])
+
+
 class PhpError(msgspec.Struct, frozen=True, omit_defaults=True):
     level: str  # fatal, warning, notice, deprecated; or log, for the app's own lines
     message: str
@@ -95,7 +99,7 @@ class Summary(msgspec.Struct, frozen=True):
 
     @property
     def version(self) -> str:
-        return ".".join(self.php.split(".")[:2])
+        return short(self.php)
 
 
 Recording = Sealed[Summary]

@@ -1,27 +1,30 @@
-"""The app in a sandbox: run commands beside it, serve it, and see what became of its files."""
+"""The app in a sandbox: run commands beside it, serve it, and read its files."""
 
 import os
 import random
-import stat
 import struct
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from pipeline import console, content
+from pipeline import console, content, userfile
 from pipeline.errors import HopgateError, Red
 from pipeline.replay import kit
 from pipeline.replay.outbound import Outbound, World
 from pipeline.requestfile.model import Serve
-from pipeline.runtime.protocol import APP, KIT, TMP, Layout, Php, Runtime, Sandbox
+from pipeline.runtime.protocol import ADDRESS, APP, KIT, TMP, Layout, Php, Runtime, Sandbox
 from pipeline.runtime.relay import Finished
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 from pipeline.workspace.tree import Entry, Tree
 
-ADDRESS = "127.0.0.1:8765"
 COMMAND_SECONDS = 1800
+# The variables in which an official image describes its build, and so differs from the next.
+_IMAGES_OWN = (
+    "PHP_(?:VERSION|(?:ASC_)?URL|SHA256|MD5|FILENAME|EXTRA_.*|.*FLAGS)|PHPIZE_DEPS|GPG_KEYS"
+)
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,14 @@ class Start:
     runtime: Runtime
     php: Php
     store: Store
+    logs: Path  # the folder for the output of a command that fails
     files: Tree
     serve: Serve
     world: World | None = None  # None gives the sandbox the real network
     instant: int | None = None
     kit_files: Mapping[str, bytes] = field(default_factory=dict)
     more_mounts: Sequence[str] = ()
+    unwritten_env: Mapping[str, str] = field(default_factory=dict)  # unlike serve.env, in no file
 
 
 @dataclass(frozen=True)
@@ -59,8 +64,11 @@ def opened(start: Start) -> Iterator["Site"]:
     mounts = sorted({APP, TMP, KIT, *start.more_mounts})
     layout = Layout(files, mounts, start.serve.services, online=start.world is None)
     with start.runtime.open(start.php, layout) as sandbox:
-        environment = kit.environment(start.serve, root, world is not None)
-        (now,) = sandbox.relay.ask("hello", *map("=".join, environment.items()))
+        environment = kit.environment(start.serve, root, world is not None) | {
+            **start.unwritten_env
+        }
+        unwanted = _IMAGES_OWN if layout.online else f"{_IMAGES_OWN}|(?i:.*_proxy)"
+        (now,) = sandbox.relay.ask("hello", unwanted, *map("=".join, environment.items()))
         site = Site(start, sandbox, int(now))
         if world is None:
             yield site
@@ -115,22 +123,11 @@ class Site:
             done = self.run(command, folder=folder)
         if done.code != 0:
             self.sandbox.check_services()
-            raise Red(f"On PHP {version}, {what} (`{command}`) {done.failure()}")
-
-    def backdate(self) -> None:
-        """Gives the files written here the pinned instant, to look alike on both sides."""
-        if self.start.instant is not None:
-            written = self.walk([APP, TMP], self.opened_at - 1, everything=False)
-            files = self.start.files
-            paths = [
-                b"/" + path
-                for path, new, _ in written
-                if path not in files or not _same_file(files[path], new)
-            ]
-            self.relay.ask("touch", self.start.instant, *paths)
-
-    def left_running(self) -> bool:
-        return self.relay.ask("othersRunning") != [b"0"]
+            said = f"On PHP {version}, {what} (`{command}`) {done.failure()}"
+            if done.output.strip().count(b"\n") >= console.LOG_LINES:
+                userfile.replace(log := self.start.logs / f"output-php{version}.txt", done.output)
+                said += f"\nAll of its output: {log}"
+            raise Red(said)
 
     def is_file(self, path: bytes) -> bool:
         return self.relay.ask("exists", path)[1] == b"1"
@@ -181,45 +178,3 @@ class Site:
         cut = len(os.fsencode(self.root)) + 1
         for path, mode, size, mtime, recent, found in zip(*[fields] * 6, strict=True):
             yield path[cut:], Entry(int(mode), found, int(size), int(mtime)), recent == b"1"
-
-    def changes(self, folders: Sequence[str]) -> tuple[Tree, list[bytes]]:
-        """What is new or changed below the folders, now in the store, and what is gone."""
-        before, since = self.start.files, self.opened_at - 1
-        changed: Tree = {}
-        present = set()
-        for path, entry, recent in self.walk(folders, since, True):
-            present.add(path)
-            old = before.get(path)
-            if stat.S_ISDIR(entry.mode):
-                new = tree.FOLDER
-            elif stat.S_ISLNK(entry.mode):
-                new = tree.link(entry.content)
-            elif stat.S_ISREG(entry.mode) and (recent or old is None or not _same_stat(old, entry)):
-                new = self._kept(path, entry)
-            else:
-                continue
-            if new != old:
-                changed[path] = new
-        below = tuple(os.fsencode(f"{folder[1:]}/") for folder in folders)
-        return changed, [path for path in before if path.startswith(below) and path not in present]
-
-    def _kept(self, path: bytes, entry: Entry) -> Entry:
-        old, store = self.start.files.get(path), self.start.store
-        if old is not None and _same_file(old, entry):
-            return old
-        mode, mtime = stat.S_IMODE(entry.mode) & 0o777 | 0o400, entry.mtime
-        if entry.content and store.has(entry):
-            return Entry(stat.S_IFREG | mode, entry.content, entry.size, mtime)
-        pieces: list[bytes] = []
-        place = os.fsencode(f"{self.root}/") + path
-        if self.relay.ask("read", place, data=pieces.append) != [b"1"]:
-            raise HopgateError(f"/{os.fsdecode(path)} was left unreadable. Make it readable.")
-        return store.put(pieces, mode, mtime)
-
-
-def _same_file(old: Entry, new: Entry) -> bool:
-    return old.content == new.content and _same_stat(old, new)
-
-
-def _same_stat(old: Entry, new: Entry) -> bool:
-    return (old.mode, old.size, old.mtime) == (new.mode, new.size, new.mtime)

@@ -5,8 +5,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from pipeline import userfile
-from pipeline.compare.verdict import Verdict, short
+from pipeline.compare.verdict import Verdict
 from pipeline.console import printable
+from pipeline.replay.recording import short
 from pipeline.report import sentences
 
 
@@ -15,39 +16,30 @@ def write(path: Path, verdict: Verdict) -> None:
     differences = {each.number: each for each in (*verdict.differences, *verdict.accepted)}
     titles = {number: group.title for group in verdict.groups for number in group.numbers}
     for number, (sequence, label) in enumerate(verdict.titles, 1):
-        case = SubElement(
-            suite,
-            "testcase",
-            classname=printable(sequence),
-            name=printable(f"{number:02d} {label}"),
-        )
+        name = printable(f"{number:02d} {label}")
+        case = SubElement(suite, "testcase", classname=printable(sequence), name=name)
         if number in titles:
-            failure = SubElement(case, "failure", message=printable(titles[number]))
-            failure.text = printable(sentences.plain(differences[number]))
+            _fail(case, titles[number], sentences.plain(differences[number]))
         elif number in differences:
-            SubElement(case, "system-out").text = printable(
-                f"Accepted: {differences[number].reason}"
-            )
+            reason = differences[number].reason
+            SubElement(case, "system-out").text = printable(f"Accepted: {reason}")
     _save(path, suite)
 
 
 def write_failure(path: Path, version: str, message: str) -> None:
     suite = _suite(version, 1, 1)
     case = SubElement(suite, "testcase", classname="hop", name="before the replay")
-    SubElement(case, "failure", message=printable(message.partition("\n")[0])).text = printable(
-        message
-    )
+    _fail(case, message.partition("\n")[0], message)
     _save(path, suite)
 
 
+def _fail(case: Element, title: str, text: str) -> None:
+    SubElement(case, "failure", message=printable(title)).text = printable(text)
+
+
 def _suite(version: str, tests: int, failures: int) -> Element:
-    return Element(
-        "testsuite",
-        name=f"hopgate PHP {version}",
-        tests=str(tests),
-        failures=str(failures),
-        errors="0",
-    )
+    counts = {"tests": str(tests), "failures": str(failures), "errors": "0"}
+    return Element("testsuite", {"name": f"hopgate PHP {version}", **counts})
 
 
 def _save(path: Path, suite: Element) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 import jinja2
 
 from pipeline import assets, userfile
-from pipeline.compare.verdict import Verdict, short
+from pipeline.compare.verdict import Verdict
 from pipeline.console import count, printable
+from pipeline.replay.recording import short
 from pipeline.report import sentences
 from pipeline.workspace import state
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from pipeline.compare.verdict import Cause, Difference, Group, Hidden, Line, Verdict, short
+from pipeline.compare.verdict import Cause, Difference, Group, Hidden, Line, Verdict
 from pipeline.console import count, some
+from pipeline.replay.recording import short
 from pipeline.requestfile.plan import ACCEPTED
 
 _NOISE = {
@@ -26,6 +27,15 @@ def headline(verdict: Verdict) -> str:
         return f"Replay passed: {total - accepted} of {total} answers match {baseline}.{more}"
     matching = "the 1 answer matches" if total == 1 else f"all {total} answers match"
     return f"Replay passed: {matching} {baseline}."
+
+
+def outcome(verdict: Verdict) -> str:
+    """For the ladder's table."""
+    total = len(verdict.titles)
+    if not verdict.passed:
+        return f"FAILED: {len(verdict.differences)} of {total} answers differ"
+    accepted = f", {len(verdict.accepted)} accepted" if verdict.accepted else ""
+    return f"passed: {count(total, 'answer')}{accepted}"
 
 
 def basis(verdict: Verdict) -> str:
@@ -62,6 +72,11 @@ def cautions(verdict: Verdict) -> Iterator[str]:
     if (fatals := len(verdict.hidden_fatals)) > 3:
         yield f"{fatals:,} unchanged answers in all hide a new fatal error."
     yield from _not_compared(verdict)
+    if verdict.refusing:
+        yield (
+            f"Locked packages that do not allow PHP {short(verdict.php)} "
+            f"({len(verdict.refusing)}): {some(verdict.refusing, 3)}. Update them."
+        )
     if verdict.stale:
         names = some((f"{each.sequence} / {each.request}" for each in verdict.stale), 3)
         yield (

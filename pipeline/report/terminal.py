@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from pipeline import console
-from pipeline.compare.verdict import Difference, Verdict, short
+from pipeline.compare.verdict import Difference, Verdict
 from pipeline.console import Styled, count, render
+from pipeline.replay.recording import short
 from pipeline.report import sentences
 from pipeline.report.files import Files
 

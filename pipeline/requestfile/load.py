@@ -110,6 +110,7 @@ class Script:
             fingerprint=self.fingerprint,
             serving=self._serving,
             count=len(self.requests),
+            after={str(each.name): each.after for each in self.sequences if each.after},
             has_setup=bool(serve.setup),
             fixtures=serve.fixtures,
             service_images=[service.image for service in serve.services],

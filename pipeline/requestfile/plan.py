@@ -63,6 +63,7 @@ class Plan(msgspec.Struct, frozen=True):
     fingerprint: str
     serving: str  # the part of the fingerprint that setup can see
     count: int
+    after: dict[str, str]  # the sequence that each goes on from
     has_setup: bool
     fixtures: list[str]
     service_images: list[str]

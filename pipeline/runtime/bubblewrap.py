@@ -19,7 +19,8 @@ _SETTINGS_ONLINE = ("resolv.conf", "hosts", "nsswitch.conf", "ssl/certs", "pki",
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--uid", "0", "--gid", "0", "--hostname", HOST_NAME),
     *("--cap-drop", "ALL", "--cap-add", "CAP_NET_BIND_SERVICE", "--die-with-parent"),
-    *("--proc", "/proc", "--dev", "/dev"),
+    # When root runs hopgate, uid 0 is the machine's, and could change the kernel's settings.
+    *("--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"),
 )
 
 

@@ -10,15 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipeline import assets
 from pipeline.errors import Unavailable
-from pipeline.runtime import engine, protocol, recipe
+from pipeline.runtime import engine, probes, recipe
 from pipeline.runtime.conda import Forge
 from pipeline.runtime.protocol import HOST_NAME, KIT, RELAY, Layout, Php
 from pipeline.runtime.relay import Relay
-from pipeline.runtime.services import Services
+from pipeline.runtime.services import NO_RESOLVER, Services
 from pipeline.settings import Settings
-from pipeline.workspace import sealed, state, tree
+from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 
 _FRAME = struct.Struct(">BxxxI")
@@ -35,25 +34,15 @@ _CUT_OFF = (
 @dataclass
 class _Sandbox:
     relay: Relay
-    api: Any
-    container: str
     services: Services
-    mounts: Sequence[str]
     borrowed: Sequence[str] = ()
+    writable: Sequence[str] = ("/", "/dev/shm")
 
     def await_services(self) -> None:
         self.services.wait(self.relay)
 
     def check_services(self) -> None:
         self.services.check()
-
-    def wrote_elsewhere(self) -> bool:
-        ours = [f"{path}/" for path in (*self.mounts, _CERTIFICATES)]
-        changed = [f"{change['Path']}/" for change in self.api.diff(self.container) or ()]
-        return any(
-            not any(path.startswith(own) or own.startswith(path) for own in ours)
-            for path in changed
-        )
 
 
 class Docker:
@@ -88,37 +77,34 @@ class Docker:
             )
         details = engine.image(self._api, name, self._passive)
         library = Forge(self._passive).clock_library(details["Architecture"])
-        memo = state.shared_cache() / "probes" / sealed.digest(details["Id"], library)
-        php = sealed.load(memo, Php, state.own_build())
-        if php is None:
-            if self._passive:
-                raise Unavailable(f"the image {name} has not been run yet")
-            php = protocol.described(self._probe(details["Id"], library), details["Id"], library)
-            sealed.save(memo, php, state.own_build())
-        return protocol.require_version(php, version, f"The image {name}")
+        php = probes.remembered(details["Id"], library, lambda: self._probe(details["Id"], library))
+        return probes.require_version(php, version, f"The image {name}")
 
-    def _probe(self, image: str, library: str | None) -> bytes:
-        sources = [assets.PHP / "probe.php", *([Path(library)] if library else [])]
+    def _probe(self, image: str, library: str | None) -> Php:
+        if self._passive:
+            raise Unavailable("its image has not been run yet")
+        sources = [probes.SCRIPT, *([Path(library)] if library else [])]
         files = {os.fsencode(path.name): self._store.put([path.read_bytes()]) for path in sources}
         layout = Layout(tree.under(os.fsencode(KIT[1:]), files), [KIT])
         with engine.labelled(self._api, self._owner) as labels:
             arguments = [f"{KIT}/{path.name}" for path in sources]
-            with self._started(image, arguments, layout, labels, "none") as (_, stream):
-                return b"".join(iter(stream.receive, b"")) + stream.errors
+            with self._started(image, arguments, layout, labels, "none") as stream:
+                output = b"".join(iter(stream.receive, b"")) + stream.errors
+        return probes.described(output, image, library)
 
     @contextmanager
     def open(self, php: Php, layout: Layout) -> Iterator[_Sandbox]:
         with engine.labelled(self._api, self._owner) as labels, ThreadPoolExecutor() as pool:
             services = Services(self._api, labels, layout.services, pool)
             network = "default" if layout.online else services.network
-            with self._started(php.source, RELAY, layout, labels, network) as (container, stream):
+            with self._started(php.source, RELAY, layout, labels, network) as stream:
                 relay = Relay(stream.link, stream.receive, lambda: stream.errors)
                 if not layout.online:
-                    relay.ask("hello")
+                    relay.ask("hello", "")
                     script = _CUT_OFF.replace("HOSTS", shlex.quote(services.hosts()))
                     if (done := relay.run(script, "/", 60)).code != 0:
                         raise Unavailable(f"Preparing the container {done.failure()}")
-                yield _Sandbox(relay, self._api, container, services, layout.mounts)
+                yield _Sandbox(relay, services)
 
     @contextmanager
     def _started(
@@ -128,7 +114,7 @@ class Docker:
         layout: Layout,
         labels: dict[str, str],
         network: str,
-    ) -> Iterator[tuple[str, "_Stream"]]:
+    ) -> Iterator["_Stream"]:
         api = self._api
         # Anonymous volumes hide what the image has there, and go when the container does.
         mounts = [
@@ -150,7 +136,7 @@ class Docker:
                 network_mode=network,
                 mounts=mounts,
                 cap_drop=["NET_RAW"],
-                security_opt=["no-new-privileges"],
+                dns=None if layout.online else NO_RESOLVER,
                 log_config={"type": "none"},
             ),
         )["Id"]
@@ -158,7 +144,7 @@ class Docker:
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         with closing(_Stream(api.attach_socket(container, streams))) as stream:
             api.start(container)
-            yield container, stream
+            yield stream
 
 
 class _Stream:

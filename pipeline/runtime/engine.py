@@ -18,26 +18,37 @@ import docker
 import docker.errors
 import docker.utils
 import requests
+from docker.credentials.errors import StoreError
 
 from pipeline import console, lifeline, userfile
 from pipeline.errors import HopgateError, Unavailable
 from pipeline.workspace.store import Store
 from pipeline.workspace.tree import Tree
 
-_FAILURES = (docker.errors.DockerException, requests.RequestException)
+_FAILURES = (docker.errors.DockerException, requests.RequestException, StoreError)
 _OWNER, _RUN = "hopgate.owner", "hopgate.run"
 _SECONDS = 600
 
 
 def connect() -> Any:
     """The low-level client, for the engine that the `docker` command would use."""
+    options: dict[str, Any] = {}
     try:
-        options: dict[str, Any] = dict(docker.utils.kwargs_from_env())
-        if "base_url" not in options and (context := docker.ContextAPI.get_current_context()):
+        options |= docker.utils.kwargs_from_env()
+        if "base_url" not in options:
+            name = os.environ.get("DOCKER_CONTEXT") or None
+            if (context := docker.ContextAPI.get_context(name)) is None:
+                raise Unavailable("its current context does not exist. See `docker context ls`")
             options = {"base_url": context.Host, "tls": context.TLSConfig or False}
         return docker.APIClient(version="auto", timeout=_SECONDS, **options)
     except _FAILURES as error:
-        raise Unavailable(f"no Docker engine answers ({error}). Start one") from None
+        where = f" at {options['base_url']}" if "base_url" in options else ""
+        raise Unavailable(f"no Docker engine answers{where} ({_why(error)}). Start one") from None
+
+
+def failure(event: dict[str, Any]) -> str:
+    """What went wrong, if this event of a pull or a build tells of that."""
+    return str(event.get("errorDetail", {}).get("message") or event.get("error") or "")
 
 
 @contextmanager
@@ -45,10 +56,16 @@ def translated() -> Iterator[None]:
     try:
         yield
     except _FAILURES as error:
-        why = getattr(error, "explanation", None) or error
         raise HopgateError(
-            f"Docker failed: {why}. Check the engine, then run this again."
+            f"Docker failed: {_why(error)}. Check the engine, then run this again."
         ) from None
+
+
+def _why(error: BaseException) -> object:
+    """In the engine's words, or else those of the first error, which the libraries wrap."""
+    while not getattr(error, "explanation", None) and error.__context__:
+        error = error.__context__
+    return getattr(error, "explanation", None) or getattr(error, "strerror", None) or error
 
 
 def owner(folder: Path) -> str:
@@ -82,21 +99,28 @@ def labelled(api: Any, owner_label: str) -> Iterator[dict[str, str]]:
             sweep(api, run_label)
 
 
+def local_image(api: Any, name: str) -> dict[str, Any] | None:
+    with suppress(docker.errors.ImageNotFound):
+        return dict(api.inspect_image(name))
+    return None
+
+
 def image(api: Any, name: str, passive: bool) -> dict[str, Any]:
     """An image's details. One that the engine lacks is pulled."""
     try:
-        with suppress(docker.errors.ImageNotFound):
-            return dict(api.inspect_image(name))
+        if found := local_image(api, name):
+            return found
         if passive:
             raise Unavailable(f"the image {name} has not been pulled yet")
         with console.progress(f"Pulling {name}"):
             for event in api.pull(name, stream=True, decode=True):
-                if "error" in event:
-                    raise docker.errors.DockerException(event["error"])
+                if why := failure(event):
+                    raise docker.errors.DockerException(why)
         return dict(api.inspect_image(name))
     except _FAILURES as error:
-        why = getattr(error, "explanation", None) or error
-        raise Unavailable(f"the image {name} cannot be had ({why}). Check its name") from None
+        raise Unavailable(
+            f"the image {name} cannot be had ({_why(error)}). Check its name"
+        ) from None
 
 
 def archive(tree: Tree, store: Store) -> Iterator[bytes]:

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import assets, console, lifeline
+from pipeline import console, lifeline
 from pipeline.errors import Unavailable
-from pipeline.runtime import bubblewrap, protocol
+from pipeline.runtime import bubblewrap, probes
 from pipeline.runtime.conda import Forge
 from pipeline.runtime.protocol import KIT, RELAY, Layout, Php
 from pipeline.runtime.relay import Relay
@@ -33,14 +33,12 @@ _PREFIX = "/opt/php"  # where every conda-forge build appears, so that both side
 class _Sandbox:
     relay: Relay
     borrowed: Sequence[str]
+    writable: Sequence[str] = ("/dev/shm",)
 
     def await_services(self) -> None:
         """There are none."""
 
     check_services = await_services
-
-    def wrote_elsewhere(self) -> bool:
-        return False  # the rest of the sandbox is read-only
 
 
 class Native:
@@ -95,20 +93,20 @@ class Native:
         else:
             self.require([version])
             binary = str(self._forge.php(version))
-        return protocol.require_version(self._probe(os.path.realpath(binary)), version, binary)
+        return probes.require_version(self._probe(os.path.realpath(binary)), version, binary)
 
     def _probe(self, binary: str) -> Php:
         library = self._forge.clock_library() if self._bwrap else None
-        memo = state.shared_cache() / "probes" / sealed.digest(binary, library)
-        php = sealed.load(memo, Php, state.own_build())
-        if php is None or php.build != _build(php):
-            trial = [binary, str(assets.PHP / "probe.php"), *filter(None, [library])]
+
+        def probe() -> Php:
+            trial = [binary, str(probes.SCRIPT), *filter(None, [library])]
             done = subprocess.run(
                 trial, env={"PATH": _PATH}, cwd="/", stdin=subprocess.DEVNULL, capture_output=True
             )
-            php = protocol.described(done.stdout + done.stderr, binary, library)
-            php = msgspec.structs.replace(php, build=_build(php))
-            sealed.save(memo, php, state.own_build())
+            found = probes.described(done.stdout + done.stderr, binary, library)
+            return msgspec.structs.replace(found, build=_build(found))
+
+        php = probes.remembered(binary, library, probe, lambda known: known.build == _build(known))
         inside, borrowed = self._placed(php)
         if inside != binary:
             moved = php.extension_dir.replace(borrowed[0][0], _PREFIX)
@@ -122,9 +120,8 @@ class Native:
         libraries = {os.path.dirname(path) for path in php.files if ".so" in path}
         paths = sorted({php.source, php.extension_dir, *php.files, *libraries})
         outermost = [p for p in paths if not any(p.startswith(f"{other}/") for other in paths)]
-        return php.source, [
-            (p, p) for p in outermost if p[:1] == "/" and not bubblewrap.is_visible(p)
-        ]
+        hidden = (p for p in outermost if p[:1] == "/" and not bubblewrap.is_visible(p))
+        return php.source, [(path, path) for path in hidden]
 
     @contextmanager
     def open(self, php: Php, layout: Layout) -> Iterator[_Sandbox]:
@@ -143,11 +140,8 @@ class Native:
         ):
             stage.sync(folder, files, self._store)
             if self._bwrap:
-                command = [
-                    *bubblewrap.command(self._bwrap, folder, layout, borrowed),
-                    binary,
-                    *RELAY,
-                ]
+                sandbox = bubblewrap.command(self._bwrap, folder, layout, borrowed)
+                command = [*sandbox, binary, *RELAY]
                 if binary != php.source:
                     environment["OPENSSL_CONF"] = f"{_PREFIX}/ssl/openssl.cnf"
             else:

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
-from pipeline.console import quoted
-from pipeline.errors import HopgateError, Unavailable
 from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
@@ -17,6 +15,7 @@ if TYPE_CHECKING:
 
 APP, TMP, KIT = "/app", "/tmp", "/hopgate"
 HOST_NAME = "hopgate"
+ADDRESS = "127.0.0.1:8765"
 RELAY = ("-n", f"{KIT}/relay.php")
 
 
@@ -31,38 +30,6 @@ class Php(msgspec.Struct, frozen=True):
     loads: list[str]  # php.ini lines
     files: list[str]
     clock_library: str | None  # libfaketime on this machine, if the build can load it
-
-
-def described(output: bytes, source: str, clock_library: str | None) -> Php:
-    """Reads what php/probe.php printed."""
-    facts: dict[str, list[str]] = {}
-    for line in output.decode(errors="replace").splitlines():
-        name, _, value = line.partition("=")
-        facts.setdefault(name, []).append(value)
-    if "extension" not in facts:
-        raise Unavailable(f"{source} does not run as PHP's command line:{quoted(output)}")
-    return Php(
-        source=source,
-        build=source,
-        version=facts["version"][0],
-        extensions=sorted(map(extension_name, facts["extension"])),
-        extension_dir=facts["extension_dir"][0],
-        loads=facts.get("load", []),
-        files=sorted(facts.get("file", [])),  # libraries are mapped in no fixed order
-        clock_library=clock_library if facts.get("clock") == ["yes"] else None,
-    )
-
-
-def extension_name(name: str) -> str:
-    return name.lower().replace(" ", "-").removeprefix("ext-").removeprefix("zend-")
-
-
-def require_version(php: Php, version: str, named: str) -> Php:
-    if not php.version.startswith(f"{version}."):
-        raise HopgateError(
-            f"{named} is PHP {php.version}, not {version}. Name a PHP {version} for that version."
-        )
-    return php
 
 
 @dataclass(frozen=True)
@@ -82,13 +49,14 @@ class Sandbox(Protocol):
     def borrowed(self) -> Sequence[str]:
         """Paths in the sandbox that are the PHP build's, wherever they lie."""
 
+    @property
+    def writable(self) -> Sequence[str]:
+        """The folders that can be written beside the layout's mounts."""
+
     def await_services(self) -> None: ...
 
     def check_services(self) -> None:
         """Raises if a service has stopped."""
-
-    def wrote_elsewhere(self) -> bool:
-        """Whether a file outside the layout's mounts has changed."""
 
 
 class Runtime(Protocol):

@@ -5,39 +5,32 @@ from typing import Any
 
 from pipeline import assets, console
 from pipeline.errors import Unavailable
-from pipeline.runtime import engine
+from pipeline.runtime import engine, extensions
 from pipeline.settings import Settings
 from pipeline.workspace.sealed import digest
 from pipeline.workspace.store import Store
 
 _ALWAYS = ("opcache",)
+_BUILT_ON = "hopgate.built-on"
 
 
-def steps(extensions: Sequence[str], version: str) -> str:
+def steps(wanted: Sequence[str], version: str) -> str:
     """One line an extension, as php/install-extensions.sh reads them."""
     lines = []
-    for name in sorted({*extensions, *_ALWAYS}):
-        how: dict[str, str] = {}
-        for variant in assets.table("extensions").get(name, []):
-            if version >= variant.get("since", "0"):
-                how = variant
+    for name in extensions.existing_in(version, {*wanted, *_ALWAYS}):
+        how = extensions.how_to_get(name, version)
         lines.append("|".join([name, *(how.get(key, "") for key in ("apt", "configure", "pecl"))]))
     return "".join(f"{line}\n" for line in lines)
 
 
 def built(
-    api: Any,
-    store: Store,
-    settings: Settings,
-    extensions: Sequence[str],
-    version: str,
-    passive: bool,
+    api: Any, store: Store, settings: Settings, wanted: Sequence[str], version: str, passive: bool
 ) -> str:
-    """The image's name, which holds a stamp of the recipe. Builds it if the engine lacks it."""
+    """The image's name, which holds a stamp of the recipe. Builds it if need be."""
     context = {
         name: (assets.PHP / name).read_bytes() for name in ("Dockerfile", "install-extensions.sh")
     }
-    context["extensions.txt"] = steps(extensions, version).encode()
+    context["extensions.txt"] = steps(wanted, version).encode()
     # Composer 2.3 needs PHP 7.2.5; 2.2 is the long-term line for what is older.
     composer = "2" if version >= "7.3" else "2.2"
     bases = {
@@ -45,12 +38,12 @@ def built(
         "COMPOSER_BASE": settings.composer_image.replace("{composer}", composer),
     }
     name = f"hopgate-php:{version}-{digest(context, bases)[:12]}"
-    if api.images(name, quiet=True):
+    found, base = (engine.local_image(api, each) for each in (name, bases["BASE"]))
+    if found and (base is None or base["Id"] == found["Config"]["Labels"].get(_BUILT_ON)):
         return name
     if passive:
         raise Unavailable(f"the image {name} has not been built yet")
-    for base in bases.values():
-        engine.image(api, base, passive)
+    base_id, _ = (engine.image(api, each, passive)["Id"] for each in bases.values())
     files = {path.encode(): store.put([content]) for path, content in context.items()}
     log = ""
     with console.progress(f"Building {name}, once"):
@@ -59,15 +52,16 @@ def built(
             custom_context=True,
             tag=name,
             buildargs=bases,
+            labels={_BUILT_ON: base_id},
             rm=True,
             forcerm=True,
             decode=True,
         ):
             log += event.get("stream", "")
-            if "error" in event:
+            if why := engine.failure(event):
                 raise Unavailable(
-                    f"the image for PHP {version} did not build. Correct `extensions` in "
-                    "hopgate.toml, or name an image of your own with `image`"
-                    + console.quoted((log + event["error"]).encode())
+                    f"the image for PHP {version} did not build with what Composer's files and "
+                    f"hopgate.toml ask for ({console.some(wanted, 20) or 'no extension'}). Name an "
+                    f"image of your own with `image`{console.quoted((log + why).encode())}"
                 )
     return name

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from pipeline.requestfile.model import Service
 
 READY_SECONDS = 180
+NO_RESOLVER = ["127.0.0.1"]  # the engine would otherwise pass unknown names on to the host's
+# `internal` alone leaves the host reachable, at its addresses on the bridge.
+_NO_HOST = {
+    "com.docker.network.bridge.inhibit_ipv4": "true",
+    "com.docker.network.enable_ipv6": "false",
+}
 
 
 class Services:
@@ -28,9 +34,7 @@ class Services:
         self.network = "none"
         if services:
             self.network = f"hopgate-{os.urandom(6).hex()}"
-            # `internal` alone leaves the host reachable, at its address on the bridge.
-            no_host = {"com.docker.network.bridge.inhibit_ipv4": "true"}
-            api.create_network(self.network, "bridge", no_host, internal=True, labels=labels)
+            api.create_network(self.network, "bridge", _NO_HOST, internal=True, labels=labels)
         self._starting = [(each, pool.submit(self._start, each, labels)) for each in services]
 
     @property
@@ -48,9 +52,8 @@ class Services:
             labels=labels,
             use_config_proxy=False,
             networking_config=api.create_networking_config(names),
-            # The engine would otherwise pass unknown names on to the host's resolver.
             host_config=api.create_host_config(
-                network_mode=self.network, dns=["127.0.0.1"], log_config={"type": "json-file"}
+                network_mode=self.network, dns=NO_RESOLVER, log_config={"type": "json-file"}
             ),
         )["Id"]
         api.start(container)

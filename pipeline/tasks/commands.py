@@ -6,9 +6,10 @@ from contextlib import suppress
 from pipeline import console
 from pipeline.errors import Damaged, HopgateError, Red
 from pipeline.gate import baseline, ladder
-from pipeline.gate.before import before
+from pipeline.gate.before import before, hops
 from pipeline.gate.hop import hop
 from pipeline.gate.project import Project
+from pipeline.report import sentences
 from pipeline.workspace import state
 
 
@@ -43,7 +44,7 @@ def run(project: Project, task: str, options: Namespace) -> None:
             from pipeline.gate.drafting import draft
 
             draft(project, options)
-        case "ladder" if not ladder.hops(project):
+        case "ladder" if not hops(project):
             raise HopgateError(
                 "hopgate.toml lists no hops, so nothing was compared. Add some, such as "
                 'hops = ["8.0", "8.1"], or run one: `hopgate hop:8.0`.'
@@ -64,13 +65,7 @@ def finish_hop(project: Project, version: str) -> None:
     ladder.upgrade(project, version)
     hop(project, version).test.ensure()
     verdict = hop(project, version).show()
-    total, accepted = len(verdict.titles), len(verdict.accepted)
-    outcome = f"passed: {console.count(total, 'answer')}" + (
-        f", {accepted} accepted" if accepted else ""
-    )
-    if not verdict.passed:
-        outcome = f"FAILED: {len(verdict.differences)} of {total} answers differ"
-    ladder.note(project, version, verdict.passed, outcome)
+    ladder.note(project, version, verdict.passed, sentences.outcome(verdict))
     if not verdict.passed:
         raise RedVerdict
 
@@ -81,10 +76,9 @@ def after_failure(project: Project, task: str, error: Exception) -> None:
     if isinstance(error, Damaged):
         state.remove(project.steps)
     step, _, version = task.partition(":")
-    versions = project.asked if step == "replay" else [version] if version else []
-    with suppress(
-        HopgateError, OSError
-    ):  # the first failure has been shown, and is the one to mend
+    versions = project.asked if step == "replay" else list(filter(None, [version]))
+    # The first failure has been shown, and is the one to mend.
+    with suppress(HopgateError, OSError):
         for each in versions:
             hop(project, each).files.discard()
         if version in versions:

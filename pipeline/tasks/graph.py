@@ -4,7 +4,6 @@ import json
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,101 +13,48 @@ from doit.task import Task
 from pipeline import console, settings
 from pipeline.errors import HopgateError
 from pipeline.gate import baseline, ladder, tidy
+from pipeline.gate.before import hops
 from pipeline.gate.hop import hop
 from pipeline.gate.project import Project
 from pipeline.gate.step import Step
-from pipeline.tasks import commands, options, outcome
+from pipeline.tasks import commands, options, outcome, selection
+from pipeline.tasks.doittask import task
 from pipeline.tasks.invocation import Invocation
 from pipeline.workspace import state
 
 _BASELINE, _REQUESTS = "replay:baseline", "replay:requests"
-_AFTER_THE_BASELINE = ("replay:record", "replay:learn")
-
-
-class _Task(Task):  # type: ignore[misc]
-    def clean(self, _: object, dry_run: bool) -> None:
-        """Without doit's line about which Python function it calls."""
-        for action in self.clean_actions:
-            action.py_callable(dry_run)
-
-
-class _TaskWithOptions(_Task):
-    def init_options(self, args: object = None) -> list[str]:
-        """They have been read from the command line as it was typed."""
-        super().init_options()
-        return []
-
-
-def task(name: str, action: Callable[[], Any], **details: Any) -> Task:
-    params = [
-        {"name": flag, "long": flag, "default": "", "help": how["help"]}
-        for flag, how in options.OPTIONS.get(name, {}).items()
-    ]
-    kind = _TaskWithOptions if params else _Task
-    return kind(
-        name, [action], doc=options.describe(name), params=params, io={"capture": False}, **details
-    )
 
 
 class Graph:
-    def __init__(self, invocation: Invocation, app: Path, here: Path) -> None:
-        self._invocation = invocation
-        self._dry = settings.switch(invocation.words, "dry-run", False)
-        self._running = invocation.command == "run"
-        self._options = invocation.parsed() if invocation.task or invocation.tail else Namespace()
-        self._project = project = Project(
-            app, invocation.words, here, passive=self._dry or not self._running
-        )
+    def __init__(self, typed: Invocation, app: Path, here: Path) -> None:
+        self._dry = settings.switch(typed.words, "dry-run", False)
+        self._running = typed.command == "run"
+        self._options = typed.parsed() if typed.task or typed.tail else Namespace()
+        passive = self._dry or not self._running
+        self._project = project = Project(app, typed.words, here, passive)
         self._ladder = [each.php for each in project.settings.hops]
-        listed = self._ladder or [v for v in settings.VERSIONS if v >= "8.0" and not self._running]
-        self._versions = sorted({*listed, *invocation.versions})
-        self._selected = self._selection()
+        self._versions = selection.versions(typed, self._ladder)
+        self._selected = selection.chosen(typed, selection.names(self._versions))
         project.repinning = self._running and "replay:repin" in self._selected
         project.saving = "replay:record" in self._selected
-        project.checking = invocation.task == "replay:check"
-        if invocation.command in ("run", "clean", "forget") and not self._dry:
-            state.lock(
-                project.folder / "lock",
-                f"Waiting for another hopgate run on {project.app} to end ...",
-            )
+        project.checking = typed.task == "replay:check"
+        if typed.command in ("run", "clean", "forget") and not self._dry:
+            waiting = f"Waiting for another hopgate run on {project.app} to end ..."
+            state.lock(project.folder / "lock", waiting)
             tidy.remove_drafts(project)
         if "ladder" in self._selected and self._running:
-            self._selected += [f"hop:{version}" for version in ladder.hops(project)]
-        project.asked = [
-            v for v in self._versions if any(name.endswith(f":{v}") for name in self._selected)
-        ]
-        if project.checking:
-            project.asked = [self._options.php]
-        if invocation.command == "forget" or (
-            {"-a", "--always-execute"} & {*invocation.rest} and self._running
-        ):
+            self._selected += [f"hop:{version}" for version in hops(project)]
+        named = {name.partition(":")[2] for name in self._selected}
+        project.asked = (
+            [self._options.php] if project.checking else sorted(named & {*self._versions})
+        )
+        is_forced = self._running and {"-a", "--always-execute"} & {*typed.rest}
+        if typed.command == "forget" or is_forced:
             self._forget()
-
-    def _names(self) -> list[str]:
-        steps = [f"{step}:{version}" for version in self._versions for step in options.STEPS]
-        return [name for name in options.DESCRIPTIONS if name not in options.STEPS] + steps
-
-    def _selection(self) -> list[str]:
-        selected = []
-        for word in self._invocation.selected:
-            found = [name for name in self._names() if fnmatchcase(name, word)]
-            if "*" in word and options.OPTIONS.keys() & {*found}:
-                raise HopgateError(f'"{word}" covers tasks that need options. Name each task.')
-            if not found and any(
-                fnmatchcase(step, word.partition(":")[0]) for step in (*options.STEPS, "replay")
-            ):
-                raise HopgateError(
-                    f'"{word}" names no task. A hop is written hop:8.1, '
-                    "and a * covers the hops of hopgate.toml."
-                )
-            selected += found
-        if selected and self._invocation.command == "ignore":
-            raise HopgateError("hopgate's tasks cannot be ignored: a hop would pass unchecked.")
-        return selected or (["ladder"] if self._invocation.is_bare else [])
 
     def _forget(self) -> None:
         """The baseline is evidence, and is not forgotten."""
-        if self._selected in ([], ["ladder"]):
+        if self._selected == ["ladder"]:
             state.remove(self._project.steps)
         for step, _, version in (name.partition(":") for name in self._selected):
             for each in options.STEPS if step == "hop" else [step]:
@@ -122,8 +68,7 @@ class Graph:
             database.unlink(missing_ok=True)  # it decides nothing for hopgate's tasks
         return {
             "default_tasks": ["ladder"],
-            # Each hop that is asked for gets its verdict. Those that must wait say so as a
-            # task_dep.
+            # Each hop that is asked for gets its verdict. One that must wait has a task_dep.
             "continue": {name.partition(":")[0] for name in self._selected} == {"hop"},
             "backend": "json",
             "dep_file": str(database),
@@ -133,71 +78,62 @@ class Graph:
 
     def _at_end(self) -> None:
         project = self._project
+        if self._dry:
+            return
         with suppress(HopgateError):
-            if (
-                "ladder" in self._selected
-                and project.asked
-                and not self._dry
-                and baseline.current(project)
-            ):
+            if "ladder" in self._selected and project.asked and baseline.current(project):
                 ladder.show_table(project)
-            if project.store.grew and not self._dry:
+            if project.store.grew:
                 tidy.drop_unused_files(project, [project.working_tree().files])
 
     def tasks(self) -> Iterator[Task]:
-        project = self._project
         if self._dry and self._running:
-            say = cache(lambda: commands.dry_run(project, self._selected))
-            yield from (task(name, outcome.action(say, lambda _: None)) for name in self._names())
+            say = cache(lambda: commands.dry_run(self._project, self._selected))
+            for name in selection.names(self._versions):
+                yield task(name, outcome.action(say, lambda _: None))
             return
-        yield self._step(_REQUESTS, project.requests)
-        record = baseline.show if _BASELINE in self._selected else baseline.ensure
-        yield self._task(
-            _BASELINE,
-            lambda: record(project),
-            [_REQUESTS],
-            lambda: baseline.current(project) is not None,
-        )
-        hops = (
-            [name for name in self._selected if name.startswith("hop:")]
-            if self._running
-            else [f"hop:{v}" for v in self._ladder]
-        )
-        for name in self._names():
-            if name not in (_REQUESTS, _BASELINE) and name.partition(":")[0] not in options.STEPS:
-                needs = (
-                    [_BASELINE, *hops]
-                    if name == "ladder"
-                    else [_BASELINE] * (name in _AFTER_THE_BASELINE)
-                )
-                yield self._command(name, needs)
+        yield from self._commands()
         for version in self._versions:
             yield from self._hop(version)
 
-    def _command(self, name: str, needs: Sequence[str]) -> Task:
-        work = partial(commands.run, self._project, name, self._options)
-        return self._task(name, work, needs, clean=[self._clean] * (name == "ladder"))
+    def _commands(self) -> Iterator[Task]:
+        project = self._project
 
-    def _clean(self, dry_run: bool) -> None:
+        def is_recorded() -> bool:
+            return baseline.current(project) is not None
+
+        yield self._step(_REQUESTS, project.requests)
+        record = baseline.show if _BASELINE in self._selected else baseline.ensure
+        yield self._task(_BASELINE, partial(record, project), [_REQUESTS], is_recorded)
+        rungs = [f"hop:{version}" for version in self._ladder]
+        needs = {
+            "ladder": [_BASELINE, *(n for n in rungs if n in self._selected or not self._running)],
+            "replay:record": [_BASELINE],
+            "replay:learn": [_BASELINE],
+        }
+        for name in options.COMMANDS:
+            if name not in (_REQUESTS, _BASELINE):
+                work = partial(commands.run, project, name, self._options)
+                clean = [self._clean_all] if name == "ladder" else []
+                yield self._task(name, work, needs.get(name, []), clean=clean)
+
+    def _clean_all(self, dry_run: bool) -> None:
+        freed = "Would free"
         if not (dry_run or self._dry):
             with outcome.or_exit():
                 tidy.clean(self._project)
+            freed = "Freed"
         console.say(
-            f"{'Would free' if dry_run or self._dry else 'Freed'} all but the baseline and "
-            f"its pinned source in {self._project.folder}."
+            f"{freed} all but the baseline and its pinned source in {self._project.folder}."
         )
 
     def _hop(self, version: str) -> Iterator[Task]:
         project, steps = self._project, hop(self._project, version)
-        whole = f"hop:{version}" in self._selected
-        has_upgrades = any(project.settings.hop(v).upgrade for v in self._ladder)
-        earlier = [
-            f"hop:{v}" for v in self._versions if v < version and f"hop:{v}" in self._selected
-        ]
-        in_order = earlier[-1:] if "ladder" in self._selected or has_upgrades else []
-
-        def name(step: str) -> str:
-            return f"{step}:{version}"
+        upgrade, install, test, setup, answers, compare, whole = (
+            f"{step}:{version}" for step in options.STEPS
+        )
+        is_whole = whole in self._selected
+        first = [_BASELINE, *self._hop_before(version)]
 
         def is_settled() -> bool:
             return bool(ladder.rewritten_by(project, version))
@@ -207,31 +143,29 @@ class Graph:
             done = ladder.is_upgraded(project, version) and steps.test.current() is not None
             return is_settled() or (done and judged is not None and judged.meta.verdict.passed)
 
-        yield self._task(
-            name("upgrade"),
-            lambda: ladder.upgrade(project, version),
-            [_BASELINE, *in_order],
-            lambda: ladder.is_upgraded(project, version),
-        )
+        is_upgraded = partial(ladder.is_upgraded, project, version)
+        yield self._task(upgrade, partial(ladder.upgrade, project, version), first, is_upgraded)
         # A step that is asked for alone changes no code, and runs no tests.
-        yield self._step(name("install"), steps.install, [name("upgrade") if whole else _REQUESTS])
-        yield self._step(name("test"), steps.test)
-        yield self._step(name("setup"), steps.setup, [_BASELINE, *[name("test")] * whole])
-        yield self._step(name("answers"), steps.answers)
-        if name("compare") in self._selected and not whole and self._running:
-            yield self._task(
-                name("compare"), lambda: commands.judge(project, version), [name("answers")]
-            )
+        yield self._step(install, steps.install, [upgrade if is_whole else _REQUESTS])
+        yield self._step(test, steps.test)
+        yield self._step(setup, steps.setup, [_BASELINE, test] if is_whole else [_BASELINE])
+        yield self._step(answers, steps.answers)
+        if compare in self._selected and not is_whole and self._running:
+            yield self._task(compare, partial(commands.judge, project, version), [answers])
         else:
-            yield self._step(name("compare"), steps.compare)
-        needs = (
-            [_BASELINE, *in_order]
-            if whole and self._running and _holds(is_settled)
-            else [name("compare")]
-        )
-        yield self._task(
-            name("hop"), lambda: commands.finish_hop(project, version), needs, is_green
-        )
+            yield self._step(compare, steps.compare)
+        needs = first if is_whole and self._running and _holds(is_settled) else [compare]
+        yield self._task(whole, partial(commands.finish_hop, project, version), needs, is_green)
+
+    def _hop_before(self, version: str) -> list[str]:
+        """The one to wait for, where hops cannot run side by side."""
+        if not ("ladder" in self._selected or self._project.settings.has_upgrades):
+            return []
+        earlier = (f"hop:{each}" for each in self._versions if each < version)
+        return [name for name in earlier if name in self._selected][-1:]
+
+    def _action(self, name: str, work: Callable[[], object]) -> Callable[[], Any]:
+        return outcome.action(work, partial(commands.after_failure, self._project, name))
 
     def _task(
         self,
@@ -242,12 +176,9 @@ class Graph:
         clean: Sequence[Callable[[bool], None]] = (),
     ) -> Task:
         """A task that always runs, as it has something to say. `is_done` is for `doit list -s`."""
-        action = outcome.action(
-            work, lambda error: commands.after_failure(self._project, name, error)
-        )
         return task(
             name,
-            action,
+            self._action(name, work),
             task_dep=list(needs),
             uptodate=[lambda: not self._running and _holds(is_done)],
             clean=list(clean),
@@ -264,17 +195,13 @@ class Graph:
             task.file_dep = set()
             return not self._running and _holds(lambda: step.current() is not None)
 
-        action = outcome.action(
-            work, lambda error: commands.after_failure(self._project, name, error)
-        )
-
         def clean(dry_run: bool) -> None:
             if not (dry_run or self._dry):
                 step.path.unlink(missing_ok=True)
 
         return task(
             name,
-            action,
+            self._action(name, work),
             clean=[clean],
             file_dep=[str(each.path) for each in step.needs],
             targets=[str(step.path)],

@@ -43,17 +43,11 @@ class Invocation:
         return bool({"--help", "-h"} & {*self.rest, *self.arguments})
 
     @property
-    def is_bare(self) -> bool:
-        """No task is named, not even one of the user's own."""
+    def named(self) -> list[str]:
+        """The tasks, the user's own included."""
         after = zip(["", *self.rest], self.rest, strict=False)
-        named = (
-            word for previous, word in after if word[0] != "-" and previous not in _DOIT_VALUES
-        )
-        return set(named) <= {self.command}
-
-    @property
-    def selected(self) -> list[str]:
-        return [word for word in self.rest if options.describe(word) or "*" in word]
+        words = [w for previous, w in after if w[0] != "-" and previous not in _DOIT_VALUES]
+        return words[1:] if words[:1] == [self.command] else words
 
     @property
     def versions(self) -> list[str]:
@@ -85,9 +79,8 @@ def read(argv: Sequence[str]) -> Invocation:
             found.arguments.append(f"{word}={next(words, '')}" if takes else word)
         elif word:
             found.rest.append(word)
-            found.task = (
-                word if word in options.OPTIONS and found.rest[0] not in DOIT_COMMANDS[1:] else ""
-            )
+            if word in options.OPTIONS and found.rest[0] not in DOIT_COMMANDS[1:]:
+                found.task = word
     if found.rest and found.rest[0] in DOIT_COMMANDS:
         found.command = found.rest[0]
     return found

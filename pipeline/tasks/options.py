@@ -30,6 +30,8 @@ DESCRIPTIONS = {
     "compare": "compare PHP {php}'s answers with the baseline, and write the reports",
 }
 STEPS = ("upgrade", "install", "test", "setup", "answers", "compare", "hop")
+COMMANDS = tuple(name for name in DESCRIPTIONS if name not in STEPS)
+_PROXY_HELP = "-- COMMAND runs a command with the proxy set, then stops."
 SETTINGS_HELP = """\
 settings, which override hopgate.toml:
   app=DIR  file=FILE  out=DIR  from=X.Y  runtime=native|docker  image=NAME
@@ -48,12 +50,12 @@ def _flag(text: str) -> dict[str, Any]:
 
 
 def _value(metavar: str, text: str, **more: Any) -> dict[str, Any]:
-    return {
-        "metavar": metavar,
-        "help": text,
-        **({"type": Path} if metavar in ("FILE", "DIR") else {}),
-        **more,
-    }
+    kind = Path if metavar in ("FILE", "DIR") else str
+    return {"metavar": metavar, "help": text, "type": kind, **more}
+
+
+def _values(metavar: str, text: str) -> dict[str, Any]:
+    return _value(metavar, text, action="append", default=[])
 
 
 _PHP = _value("X.Y", "the PHP version", required=True, type=_version)
@@ -85,23 +87,13 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "keep-secrets": _KEEP_SECRETS,
     },
     "proxy": {
-        "har": _value(
-            "FILE",
-            "a HAR, a zipped HAR or an .ezsession; may be repeated",
-            action="append",
-            default=[],
-        ),
+        "har": _values("FILE", "a HAR, a zipped HAR or an .ezsession; may be repeated"),
         "port": _value(
             "N", "the port on 127.0.0.1 (default: 8080, or any free one with a command)", type=int
         ),
         "ca-dir": _value("DIR", "where the CA is kept; its certificate is ca.pem"),
         "mocks": _value("FILE", "mock rules, which win over the recording"),
-        "ignore": _value(
-            "A,B",
-            "query and body fields that do not count in matching",
-            action="append",
-            default=[],
-        ),
+        "ignore": _values("A,B", "query and body fields that do not count in matching"),
         "timing": _flag("wait as long as the server did"),
         "passthrough": _flag("send misses on to the real server"),
         "record": _value("FILE", "write what passed through as a HAR"),
@@ -118,18 +110,16 @@ class _Parser(argparse.ArgumentParser):
 
 def describe(task: str) -> str | None:
     step, _, version = task.partition(":")
-    return (
-        DESCRIPTIONS[step].format(php=version or "X.Y") if step in STEPS else DESCRIPTIONS.get(task)
-    )
+    if step in STEPS:
+        return DESCRIPTIONS[step].format(php=version or "X.Y")
+    return DESCRIPTIONS.get(task)
 
 
 def parser(task: str) -> argparse.ArgumentParser:
     found = _Parser(
         prog=f"hopgate {task}",
         description=describe(task),
-        epilog="-- COMMAND runs a command with the proxy set, then stops."
-        if task == "proxy"
-        else SETTINGS_HELP,
+        epilog=_PROXY_HELP if task == "proxy" else SETTINGS_HELP,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )

@@ -21,8 +21,17 @@ def sync(folder: Path, tree: Tree, store: Store) -> None:
     root = os.fsencode(folder) + b"/"
     right: _Written = {}
     _prune(root, b"", tree, written, right)
-    for path in sorted(tree.keys() - right.keys()):
+    new = sorted(tree.keys() - right.keys())
+    touched = {os.path.dirname(path) for path in new}
+    kept = [path for path in right if os.path.dirname(path) in touched]
+    for path in new:
         _create(root + path, path, tree[path], store)
+    # Many file systems list a folder in the order it was filled, and readdir() must not differ.
+    mixed = {os.path.dirname(path) for path in kept}
+    for path in sorted(p for p in (*new, *kept) if os.path.dirname(p) in mixed):
+        os.rename(root + path, root + b".moving")
+        os.rename(root + b".moving", root + path)
+    for path in (*new, *kept):
         info = os.lstat(root + path)
         right[path] = (tree[path], info.st_ino, info.st_ctime_ns)
     for path, entry in tree.items():

@@ -7,6 +7,7 @@ import re
 import stat
 import time
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -78,9 +79,7 @@ def merged(tree: Tree, changes: Tree, removed: Iterable[bytes] = ()) -> Tree:
     gone = set(removed)
     result = {path: entry for path, entry in tree.items() if path not in gone} | changes
     for path in changes:
-        while (path := path.rpartition(b"/")[0]) and not stat.S_ISDIR(
-            result.get(path, link(b"")).mode
-        ):
+        while (path := os.path.dirname(path)) and result.get(path) != FOLDER:
             result[path] = FOLDER
     return result
 
@@ -118,8 +117,16 @@ def excluding(paths: Iterable[bytes], globs: Iterable[str]) -> Callable[[bytes],
 
 def without(tree: Tree, skip: Callable[[bytes], object]) -> Tree:
     """The tree as a scan with this `skip` would have found it."""
-    gone = select(tree, filter(skip, tree))
-    return {path: entry for path, entry in tree.items() if path not in gone} if gone else tree
+
+    @cache
+    def is_gone(folder: bytes) -> bool:
+        return bool(folder and (skip(folder) or is_gone(folder.rpartition(b"/")[0])))
+
+    return {
+        path: entry
+        for path, entry in tree.items()
+        if not (skip(path) or is_gone(path.rpartition(b"/")[0]))
+    }
 
 
 def scan(root: Path, skip: Callable[[bytes], object], memo: Path | None = None) -> Tree:

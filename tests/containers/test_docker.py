@@ -173,6 +173,8 @@ def test_the_recipe_builds_on_a_stand_in_for_the_official_image(docker_app):
     assert "Runtime: docker, as PHP 8.2 cannot be had natively." in app.hop().err
     assert app.bodies() == ["34Composer"]
     assert "Building" not in app.hop().err
+    docker("build", "-t", "hopgate-test-base:8.2", "-", input=f"{recipe}\nENV NEWER=1")
+    assert "Building" in app.hop().err
 
 
 def test_with_no_engine_it_says_what_is_missing(app):
@@ -181,5 +183,32 @@ def test_with_no_engine_it_says_what_is_missing(app):
     assert "Runtime: native" in app.baseline().err
     app.settings["extensions"] = ["mysqli"]
     assert "lacks mysqli" in app.hop(code=2).err
+    app.settings["extensions"] = ["mysql"]  # PHP 7 dropped it
+    app.hop()
     app.requests("/", serve={"services": [DATABASE]})
-    assert "serve.services needs Docker" in app.hop(code=2).err
+    said = app.hop(code=2).err
+    assert "serve.services needs Docker" in said
+    assert "no-engine.sock (No such file or directory). Start one." in said
+
+
+def test_an_images_own_variables_and_volumes_change_no_verdict(docker_app):
+    recipe = f"""FROM {IMAGE}
+        RUN mkdir /more && mv /etc/php/7.4/cli/conf.d/*mbstring* /more
+        ENV PHP_INI_SCAN_DIR=:/more PHP_VERSION=7.4 http_proxy=http://proxy.test:3128 KEPT=yes
+        VOLUME /data"""
+    docker("build", "-t", "hopgate-test-own-ways", "-", input=recipe)
+    docker_app.settings["image"] = "hopgate-test-own-ways"
+    docker_app.page(
+        """echo mb_strlen('ab'), getenv('PHP_VERSION'), getenv('http_proxy'), getenv('KEPT');
+        readfile('/data/seed');""",
+        serve={"setup": "echo seeded >/data/seed"},
+    )
+    docker_app.baseline()
+    assert docker_app.bodies() == ["2yesseeded"]
+
+
+def test_a_context_that_does_not_exist_is_not_passed_over(docker_app):
+    docker_app.env.pop("DOCKER_HOST", None)
+    docker_app.env["DOCKER_CONTEXT"] = "nonesuch"
+    docker_app.page("echo 1;")
+    assert "context does not exist" in docker_app.baseline(code=2).err

@@ -32,6 +32,7 @@ def test_laravel_routes_with_groups_prefixes_and_resources():
         Route::resource('photos.tags', 'T')->only(['index', 'update']);
     });
     Route::resource('notes', 'N', ['except' => ['create', 'edit', 'update', 'destroy']]);
+    Auth::routes(['register' => false, 'reset' => false]);
     $text = "Route::get('/in-a-string')";"""
     found = routes.laravel(
         {"routes/web.php": web, "routes/api.php": b"<?php Route::post('ping', fn() => 1);"}
@@ -39,7 +40,8 @@ def test_laravel_routes_with_groups_prefixes_and_resources():
     assert listed(found) == [
         *("GET /", "GET /admin/v1/a", "POST /admin/v1/a"),
         *("GET /admin/photos/{photo}/tags", "PUT /admin/photos/{photo}/tags/{id}"),
-        *("GET /notes", "POST /notes", "GET /notes/{id}", "POST /api/ping"),
+        *("GET /notes", "POST /notes", "GET /notes/{id}"),
+        *("GET /login", "POST /login", "POST /api/ping"),
     ]
 
 
@@ -109,6 +111,7 @@ def test_three_commands_give_a_true_verdict_on_an_app_that_nobody_described(app)
         for ($id = 1; $id < 99; $id++) echo "<a href='?page=item&amp;id=$id'>item</a>";
         echo '<a href="https://elsewhere.test/">x</a><a href="?do=delete&id=1">x</a>
             <a href="?t={{x}}">x</a>';
+        echo '<a href="index.php?page=terms">the same page</a>';
         echo '<form><input name=q></form><form method=post><input name=title>';
         echo '<input type=hidden name=sectok value="', md5(mt_rand()), '"></form>';""",
     )
@@ -116,6 +119,7 @@ def test_three_commands_give_a_true_verdict_on_an_app_that_nobody_described(app)
     walked, form = drafted(app)["sequences"][:2]
     paths = [each["path"] for each in walked["requests"] if "skip" not in each]
     assert {"/", "/style.php", "/?page=terms", "/?q=a", "/hopgate-no-such-page"} <= {*paths}
+    assert not any("index.php" in path for path in paths)
     assert (sum("item" in path for path in paths), "/?do=delete&id=1" in paths) == (3, False)
     assert (form["requests"][1]["form"], "title" in form["skip"]) == (
         {"sectok": "{{sectok}}", "title": ""},
@@ -153,6 +157,7 @@ def test_a_crawl_goes_on_from_a_sign_in_and_does_not_sign_out(app):
     (signed_in,) = (
         s for s in drafted(app, "booster-replay.crawl.jsonnet")["sequences"] if s.get("after")
     )
+    assert "form 1" not in (app.path / "booster-replay.crawl.jsonnet").read_text()
     assert {r["path"]: r.get("skip") for r in signed_in["requests"]} == {
         **dict.fromkeys(["/", "/?p=one", "/?p=two"]),
         **dict.fromkeys(["/?bye", "/?logout"], "it signs out"),

@@ -157,3 +157,15 @@ def test_a_hop_that_changes_only_a_mail_or_a_row_or_a_file_goes_red(either):
     assert "+ t: v='false'" in diffs[3]
     assert "file: out/a/r.csv" in diffs[4]
     assert "command: cat /tmp/log" in diffs[5]
+
+
+def test_a_setup_that_writes_to_shared_memory_runs_in_every_replay(either):
+    either.page("readfile('/dev/shm/seed');", serve={"setup": "echo seeded >/dev/shm/seed"})
+    either.hop()
+    assert either.bodies() == ["seeded"]
+
+
+def test_the_kernels_settings_are_read_only(either):
+    either.page("echo implode(preg_grep('~ /proc/sys ~', file('/proc/mounts')));")
+    either.baseline()
+    assert either.bodies()[0].split()[3].startswith("ro,")

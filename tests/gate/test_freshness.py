@@ -251,14 +251,18 @@ def test_a_pin_is_not_dropped_when_nothing_would_take_its_place(green):
 @pytest.mark.parametrize("saved", [False, True])
 def test_what_is_excluded_after_the_pin_is_gone_from_both_sides(app, saved):
     app.write("logs/a/old.log", "x")
-    app.page("echo +file_exists('logs/a/old.log');")
-    app.run("replay:record" if saved else "replay:baseline")
+    app.page("echo +file_exists('logs/a/old.log');", serve={"clock": False})
+    app.baseline()
+    if saved:
+        time.sleep(1)
+        app.requests("/", "/?added", serve={"clock": False})
+        app.run("replay:record")
     app.settings["exclude"] = ["logs"]
     assert "0 files changed" in app.hop().out
-    assert app.bodies() == ["0"]
+    assert app.bodies()[0] == "0"
     app.settings["exclude"] = []
     app.hop()
-    assert app.bodies() == ["1"]
+    assert app.bodies()[0] == "1"
 
 
 def test_a_changed_fixture_that_is_loaded_as_code_is_named(app):

@@ -1,6 +1,7 @@
 """The app's outbound calls, answered inside the sandbox."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -204,3 +205,16 @@ def test_the_headers_that_the_app_sends_are_compared_and_its_credentials_are_not
     assert "+ content-type: text/b" in either.hop(code=1).out
     assert either.differing() == [1, 2]
     assert not any(b"k3yone" in path.read_bytes() for path in either.out.iterdir())
+
+
+def test_a_sandbox_that_may_not_take_calls_serves_only_an_app_that_makes_none(app):
+    """As under an AppArmor profile that denies capabilities."""
+    code = """from pipeline import cli
+from pipeline.runtime import bubblewrap
+bubblewrap._ISOLATION += ("--cap-drop", "CAP_NET_BIND_SERVICE")
+exit(cli.main())"""
+    command = [sys.executable, "-c", code]
+    app.page("$_GET && readfile('http://api.test/');")
+    app.run("hop:8.0", command=command)
+    app.requests("/?call")
+    assert "runtime=docker" in app.run("hop:8.0", command=command, code=2).err

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -201,6 +202,14 @@ def test_a_failing_setup_refuses_the_baseline_and_reddens_a_hop(app):
 def test_a_missed_capture_is_a_difference_and_what_follows_is_knock_on(app):
     app.php("a.php", f"echo {ON_OLD} ? 'id=7' : 'none';")
     app.php("b.php", "echo 'got ', $_GET['id'];")
-    app.requests({"path": "/a.php", "capture": {"id": "id=(\\d+)"}}, "/b.php?id={{id}}")
+    later = {"after": "requests", "requests": [{"path": "/b.php?id={{id}}"}]}
+    first = {"path": "/a.php", "capture": {"id": "id=(\\d+)"}}
+    app.requests(first, "/b.php?id={{id}}", sequences=[later])
     assert "Knock-on of request 1" in app.hop(code=1).out
-    assert app.report()["differences"][1]["follows"] == 1
+    assert [each["follows"] for each in app.report()["differences"]] == [None, 1, 1]
+
+
+def test_the_whole_output_of_a_command_that_failed_is_kept(app):
+    app.page("echo 1;", serve={"setup": "seq 100; false"})
+    path = app.baseline(code=1).out.partition("All of its output: ")[2].strip()
+    assert Path(path).read_text().split() == [str(n) for n in range(1, 101)]

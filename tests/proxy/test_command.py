@@ -53,7 +53,7 @@ def test_a_miss_is_a_504_and_never_reaches_the_server(proxy):
     running.ask(URL)
     said = running.stop()
     assert f"[1 answered, 2 missed] 200 recorded GET {URL}" in said
-    assert f"1 x GET {server.url}/" in said.partition("Not in the recording:")[2]
+    assert f"1 x GET {server.url}/" in said.partition("Missed:")[2]
 
 
 def test_repeats_keep_their_order_under_concurrent_clients(proxy):

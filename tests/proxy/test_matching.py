@@ -5,10 +5,12 @@ import gzip
 import json
 import zipfile
 
+import msgspec
 import pytest
 
 from pipeline.errors import HopgateError
 from pipeline.proxy import har as reader
+from pipeline.proxy import writer
 from pipeline.proxy.matcher import Matcher, Miss
 from pipeline.proxy.message import Request
 from tests.origin import entry, har
@@ -264,3 +266,79 @@ def test_a_malformed_entry_is_counted_and_the_rest_loads(tmp_path):
         == "1 of 5 entries can be replayed.\n  4 cannot: it is not a well-formed entry"
     )
     assert ask(Matcher(recording.entries)).body == b"ok"
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "codec"),
+    [
+        ("text/html", '<meta charset="ISO-8859-1">é€', "cp1252"),
+        ("text/xml", "<?xml version='1.0' encoding='iso-8859-2'?>ő", "iso-8859-2"),
+        ("text/plain; charset=Shift_JIS", "①", "cp932"),
+        ("text/plain", '<meta charset="iso-8859-1">é', "utf-8"),
+    ],
+)
+def test_text_goes_back_into_the_charset_that_it_declares(load, kind, text, codec):
+    assert ask(load(entry(URL, content={"mimeType": kind, "text": text}))).body == text.encode(
+        codec
+    )
+
+
+def test_a_decoded_param_that_looks_encoded_is_not_decoded_again(load):
+    entries = [posted("", v, FORM, params=[{"name": "to", "value": v}]) for v in ("/a b", "/a%20b")]
+    assert ask(load(*entries), URL, "POST", b"to=%2Fa%2520b", content_type=FORM).body == b"/a%20b"
+
+
+def test_uploads_of_one_name_are_told_apart_by_their_content(load):
+    kind = "multipart/form-data; boundary=b"
+    a, b = (part("b").replace('"a"', '"a"; filename="f"').replace("x y", c) for c in "AB")
+    matcher = load(posted(a, "A", kind), posted(b, "B", kind))
+    assert ask(matcher, URL, "POST", b.encode(), content_type=kind).body == b"B"
+
+
+def test_a_part_of_a_body_answers_only_its_own_range(load):
+    start = entry(URL, "wh", status=206)
+    start["request"]["headers"] = [{"name": "Range", "value": "bytes=0-1"}]
+    both = load(start, entry(URL, "whole"))
+    assert (ask(both).body, ask(both, range="bytes=0-1").body) == (b"whole", b"wh")
+    assert "other ranges" in ask(load(start)).why
+
+
+def test_a_redirect_and_cookies_that_the_headers_lack_are_sent(load):
+    moved = entry(URL, "", status=302)
+    moved["response"] |= {"redirectURL": "/next", "cookies": [{"name": "a", "value": "1"}]}
+    assert b"Location: /next\r\nSet-Cookie: a=1; Path=/\r\n" in ask(load(moved)).head
+
+
+def test_firebugs_sentence_in_place_of_an_image_is_no_body(load):
+    said = {"mimeType": "image/png", "text": f"The source is not text: {URL}"}
+    assert "not saved" in ask(load(entry(URL, content=said))).why
+
+
+def test_what_is_written_is_valid_har_and_reads_back_whatever_its_bytes(tmp_path):
+    sent = [("cookie", "a=1; b=2"), ("content-length", "4")]
+    received = [
+        ("X-Name", "caf\udce9"),
+        ("Set-Cookie", "c=3; Path=/"),
+        ("Content-Type", "text/html"),
+    ]
+    page = '<meta charset="iso-8859-1">é'.encode()
+    written = reader.Entry(
+        "POST", f"{URL}?a[]=\udce9", sent, "", b"\xff\xfe\0\1", 200, received, page
+    )
+    writer.write(tmp_path / "w.har", [written], keep_secrets=True)
+    (raw,) = msgspec.json.decode((tmp_path / "w.har").read_bytes())["log"]["entries"]
+    assert raw["request"]["url"] == f"{URL}?a%5B%5D=%E9"
+    assert raw["request"]["postData"].keys() == {"mimeType", "text", "_encoding"}
+    assert [c["name"] for side in ("request", "response") for c in raw[side]["cookies"]] == [*"abc"]
+    (read,) = reader.read(tmp_path / "w.har").entries
+    assert (read.request_body, read.headers, read.body) == (written.request_body, received, page)
+
+
+def test_a_secret_in_utf16_is_redacted(tmp_path):
+    headers = [("Content-Type", f"{JSON}; charset=utf-16")]
+    written = reader.Entry("GET", URL, status=200, headers=headers)
+    written.body = '{"token": "s3cret"}'.encode("utf-16")
+    writer.write(tmp_path / "w.har", [written])
+    assert (
+        reader.read(tmp_path / "w.har").entries[0].body.decode("utf-16") == '{"token": "REDACTED"}'
+    )

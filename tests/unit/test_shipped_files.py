@@ -1,7 +1,9 @@
 """`php/` and `configs/`."""
 
 import json
+import os
 import re
+import subprocess
 
 import jsonschema
 import pytest
@@ -10,7 +12,7 @@ from pipeline import assets
 from pipeline.draft import syntax
 from pipeline.requestfile import jsonnet, load
 from pipeline.runtime import recipe
-from pipeline.tasks.schemas import schemas
+from pipeline.schemas import schemas
 from tests.driver import ROOT
 
 # All the syntax and every function that the files use. Each is in PHP 5.5; check one before
@@ -69,7 +71,7 @@ def test_the_check_notices_newer_php(code):
 
 def test_the_schemas_are_current_and_accept_the_example():
     for name, text in schemas().items():
-        assert (assets.CONFIGS / name).read_text() == text, "run python -m pipeline.tasks.schemas"
+        assert (assets.CONFIGS / name).read_text() == text, "run python -m pipeline.schemas"
     schema = json.loads(schemas()["replay.schema.json"])
     data, _ = jsonnet.evaluate(ROOT / "examples/notes/replay.jsonnet")
     jsonschema.validate(data | {"$comment": "fine"}, schema)
@@ -85,7 +87,38 @@ def test_the_examples_fingerprint_does_not_move():
 
 def test_the_recipe_picks_each_extensions_variant_for_the_version():
     assert re.search(r"^gd\|.*\|--with-jpeg-dir", recipe.steps(["gd"], "5.6"))
-    assert "|--with-jpeg --with-freetype|" in recipe.steps(["gd"], "8.5")
-    assert (
-        recipe.steps(["mysqli", "redis"], "7.4") == "mysqli|||\nopcache|||\nredis|||redis-5.3.7\n"
+    assert "|--with-jpeg --with-freetype --with-webp|" in recipe.steps(["gd"], "8.5")
+    assert recipe.steps(["mysqli", "redis"], "7.4").endswith(
+        "mysqli|||\nopcache|||\nredis|||redis-6.3.0\n"
     )
+    assert ["mysql|" in recipe.steps(["mysql"], each) for each in ("5.6", "7.0")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("release", "works", "result"),
+    [
+        ("bullseye", "//deb", "# deb http://snapshot.HOST/archive/debian/2022 bullseye main"),
+        ("bullseye", "//archive", "deb http://archive.HOST/debian bullseye main"),
+        ("jessie", "//archive", "deb [trusted=yes] http://archive.HOST/debian jessie main"),
+        ("bullseye", "//snapshot", "deb http://snapshot.HOST/archive/debian/2022 bullseye main"),
+        ("bullseye", "nowhere", None),
+    ],
+)
+def test_the_recipe_finds_an_old_debians_packages(tmp_path, release, works, result):
+    """The stand-in for apt succeeds with one kind of source only."""
+    host, sources = ".".join(["debian", "org"]), tmp_path / "sources.list"
+    sources.write_text(
+        f"# deb http://snapshot.{host}/archive/debian/2022 {release} main\n"
+        f"deb http://deb.{host}/debian {release} main\n"
+        f"deb http://security.{host} {release}/updates main\n"
+        f"deb http://deb.{host}/debian {release}-updates main\n"
+    )
+    (tmp_path / "apt-get").write_text(f"#!/bin/sh\ngrep -q '^deb .*{works}' {sources}")
+    (tmp_path / "apt-get").chmod(0o755)
+    command = ["sh", assets.PHP / "install-extensions.sh", "/dev/null", sources]
+    done = subprocess.run(command, env={"PATH": f"{tmp_path}:{os.defpath}"})
+    assert done.returncode == (result is None)
+    lines = sources.read_text().replace(host, "HOST").splitlines()
+    assert result in (None, lines[0])
+    if works == "//archive":
+        assert [line.split()[-3] for line in lines[1:]] == ["http://archive.HOST/debian-security"]

@@ -1,16 +1,16 @@
-"""Recordings, trees and Composer's constraints."""
+"""Recordings and trees."""
 
 import os
+import tempfile
+from pathlib import Path
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.gate import composer
 from pipeline.proxy import secrets
 from pipeline.replay import likeness, saved
 from pipeline.replay.recording import Answer, Call, Effect, Summary
-from pipeline.runtime import protocol
+from pipeline.runtime import probes
 from pipeline.workspace import sealed, stage, tree
 from pipeline.workspace.store import Store
 
@@ -67,23 +67,6 @@ def test_a_stage_matches_each_tree_in_turn(tmp_path_factory, rounds):
         os.symlink(folder / "files", folder / "0" / "left-by-the-app")
 
 
-@pytest.mark.parametrize(
-    ("constraint", "version"),
-    [
-        ("^7.2.5|^8.0", "7.2"),
-        ("~8.1 || ^7.4", "7.4"),
-        (">=5.6 <8", "5.6"),
-        ("< 8.0, >= 7.1", "7.1"),
-        ("7.3.*", "7.3"),
-        ("7.1 - 7.4", "7.1"),
-        (">=7", "7.0"),
-        ("*", None),
-    ],
-)
-def test_the_lowest_php_that_a_constraint_allows(constraint, version):
-    assert composer.lowest(constraint) == version
-
-
 def test_short_secrets_that_differ_stay_different_when_hidden():
     assert len({secrets.scrambled(b"%d" % number) for number in range(1000)}) == 1000
 
@@ -91,7 +74,17 @@ def test_short_secrets_that_differ_stay_different_when_hidden():
 def test_a_builds_identity_does_not_depend_on_the_order_of_its_libraries():
     facts = b"version=7.4.1\nextension=Core\nextension_dir=/x\n"
     builds = [
-        protocol.described(facts + files, "php", None)
+        probes.described(facts + files, "php", None)
         for files in (b"file=a\nfile=b", b"file=b\nfile=a")
     ]
     assert builds[0] == builds[1]
+
+
+def test_a_reused_stage_lists_its_files_as_a_fresh_one_does():
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:  # tmpfs lists in the order of making
+        store = Store(Path(name, "files"))
+        first = tree.under(b"app", {each: store.put([each]) for each in (b"a", b"b", b"c")})
+        second = first | {b"app/b": store.put([b"changed"])}
+        for stage_name, files in (("reused", first), ("reused", second), ("fresh", second)):
+            stage.sync(Path(name, stage_name), files, store)
+        assert os.listdir(f"{name}/reused/app") == os.listdir(f"{name}/fresh/app")

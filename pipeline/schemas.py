@@ -1,4 +1,4 @@
-"""Writes the JSON Schemas in `configs/` from the models: `python -m pipeline.tasks.schemas`."""
+"""Writes the JSON Schemas in `configs/` from the models: `python -m pipeline.schemas`."""
 
 import json
 from typing import Any

@@ -1,0 +1,86 @@
+"""The bytes of a body, from the many ways in which HARs keep one."""
+
+import base64
+import binascii
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote_plus, urlencode
+
+from pipeline import content
+from pipeline.proxy.message import as_bytes
+
+Attachments = Callable[[str], bytes | None]
+_CHUNKS = re.compile(r'\[\s*"[\w+/=]*"\s*(?:,\s*"[\w+/=]*"\s*)*\]')
+_DECLARED = re.compile(
+    r"""(?i)<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*["']?([\w-]+)"""
+)
+# A browser exports what it read, and reads these charsets as larger ones.
+_AS_BROWSERS_READ = dict.fromkeys(("iso-8859-1", "latin1", "us-ascii"), "cp1252")
+_AS_BROWSERS_READ |= {"shift_jis": "cp932", "gb2312": "gbk", "euc-kr": "cp949"}
+_PERCENT_ENCODED = re.compile(r"(?:[\w*.~+!'()-]|%[0-9A-F]{2})*", re.ASCII)
+
+
+def stored(
+    part: dict[str, Any], content_type: str, attachments: Attachments, compression: str = ""
+) -> bytes | None:
+    """Of a `content` or a `postData`. None when the HAR does not have it."""
+    text = part.get("text")
+    if not text:
+        name = part.get("_file") or part.get("_sha1")
+        return attachments(name) if name else None
+    encoding = str(part.get("encoding") or part.get("_encoding") or "").lower()
+    is_binary = encoding == "base64" or part.get("_isBinary")
+    if (compression or is_binary) and _CHUNKS.fullmatch(text):
+        decode = base64.b64decode if encoding == "base64" else bytes.fromhex
+        with suppress(ValueError):
+            packed = b"".join(map(decode, json.loads(text)))
+            body = _unpacked(packed, compression)
+            # Otherwise it is an answer that merely looks like Polly's list of chunks.
+            if body is not packed or is_binary:
+                return body
+    if encoding == "base64":
+        with suppress(binascii.Error):
+            return _unpacked(base64.b64decode(text.translate({45: 43, 95: 47}) + "=="), compression)
+        return None
+    return in_its_charset(text, content_type, part.get("mimeType") or "")
+
+
+def in_its_charset(text: str, content_type: str, mime_type: str = "") -> bytes:
+    """A HAR holds text as Unicode, whatever the server sent."""
+    charset = content.charset(content_type) or content.charset(mime_type)
+    if not (charset or text.isascii()) and re.search("html|xml", content_type):
+        charset = declared[1].lower() if (declared := _DECLARED.search(text, 0, 1024)) else ""
+    for codec in filter(None, (charset, _AS_BROWSERS_READ.get(charset))):
+        with suppress(LookupError, UnicodeError):
+            return text.encode(codec)
+    return as_bytes(text)
+
+
+def _unpacked(body: bytes, compression: str) -> bytes:
+    try:
+        return content.decompressed(body, compression)
+    except content.TooLarge:
+        raise ValueError from None
+
+
+def from_params(params: list[dict[str, Any]], content_type: str) -> tuple[bytes, str]:
+    """A form's body and its type."""
+    pairs = [(str(each["name"]), str(each.get("value") or "")) for each in params]
+    if content.media_type(content_type) != "multipart/form-data":
+        # Chrome leaves the values percent-encoded; other tools decode them.
+        values = "".join(value for _, value in pairs)
+        has_escapes = re.search("%[0-9A-F]{2}", "".join(map("".join, pairs)))
+        if has_escapes and _PERCENT_ENCODED.fullmatch(values):
+            pairs = [(unquote_plus(name), unquote_plus(value)) for name, value in pairs]
+        form = urlencode([(as_bytes(name), as_bytes(value)) for name, value in pairs])
+        return form.encode(), "application/x-www-form-urlencoded"
+    from urllib3 import encode_multipart_formdata
+
+    fields: list[Any] = [
+        (name, (each["fileName"], value) if each.get("fileName") else value)
+        for each, (name, value) in zip(params, pairs, strict=True)
+    ]
+    return encode_multipart_formdata(fields, "hopgate-boundary")

@@ -1,0 +1,82 @@
+"""What setup or an install left behind in a sandbox."""
+
+import os
+import shlex
+import stat
+import time
+from collections.abc import Sequence
+
+from pipeline.errors import HopgateError
+from pipeline.replay.site import Site
+from pipeline.runtime.protocol import APP, KIT, TMP
+from pipeline.workspace import tree
+from pipeline.workspace.tree import Entry, Tree
+
+_MARKER = f"{KIT}/run/marker"
+
+
+def mark_the_time(site: Site) -> None:
+    site.run(f": >{_MARKER}")
+    time.sleep(0.02)  # so that file times have moved on
+
+
+def are_files_of_the_app(site: Site) -> bool:
+    """Whether nothing still runs, and nothing outside /app and /tmp is newer than the mark."""
+    if site.relay.ask("othersRunning") != [b"0"]:
+        return False
+    # Docker's own list of changes lacks volumes, and takes ten times as long.
+    ours = " -o ".join(f"-path {path}" for path in (APP, TMP, KIT, "/proc", "/sys", "/dev"))
+    found = site.run(
+        f"find {shlex.join(site.sandbox.writable)} \\( {ours} -o -name '*faketime_s*' \\) "
+        f"-prune -o ! -path /dev/shm -cnewer {_MARKER} -print"
+    )
+    return found.code == 0 and not found.output
+
+
+def backdate(site: Site) -> None:
+    """Gives the files written here the pinned instant, to look alike on both sides."""
+    if site.start.instant is not None:
+        written = site.walk([APP, TMP], site.opened_at - 1, everything=False)
+        paths = [
+            b"/" + path for path, new, _ in written if not _same(site.start.files.get(path), new)
+        ]
+        site.relay.ask("touch", site.start.instant, *paths)
+
+
+def changes(site: Site, folders: Sequence[str]) -> tuple[Tree, list[bytes]]:
+    """What is new or changed below the folders, now in the store, and what is gone."""
+    before = site.start.files
+    changed: Tree = {}
+    present = set()
+    for path, entry, is_recent in site.walk(folders, site.opened_at - 1, everything=True):
+        present.add(path)
+        old = before.get(path)
+        if stat.S_ISDIR(entry.mode):
+            new = tree.FOLDER
+        elif stat.S_ISLNK(entry.mode):
+            new = tree.link(entry.content)
+        elif stat.S_ISREG(entry.mode) and not _same(old, entry, by_content=is_recent):
+            new = _stored(site, path, entry)
+        else:
+            continue
+        if new != old:
+            changed[path] = new
+    below = tuple(os.fsencode(f"{folder[1:]}/") for folder in folders)
+    return changed, [path for path in before if path.startswith(below) and path not in present]
+
+
+def _stored(site: Site, path: bytes, entry: Entry) -> Entry:
+    store, mode = site.start.store, stat.S_IMODE(entry.mode) & 0o777 | 0o400
+    if entry.content and store.has(entry):
+        return Entry(stat.S_IFREG | mode, entry.content, entry.size, entry.mtime)
+    pieces: list[bytes] = []
+    if site.relay.ask("read", os.fsencode(f"{site.root}/") + path, data=pieces.append) != [b"1"]:
+        raise HopgateError(f"/{os.fsdecode(path)} was left unreadable. Make it readable.")
+    return store.put(pieces, mode, entry.mtime)
+
+
+def _same(old: Entry | None, new: Entry, by_content: bool = True) -> bool:
+    """The relay gives a hash only for a file that may have changed."""
+    if old is None or (by_content and old.content != new.content):
+        return False
+    return (old.mode, old.size, old.mtime) == (new.mode, new.size, new.mtime)

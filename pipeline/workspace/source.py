@@ -1,0 +1,47 @@
+"""The app's files on one side of a hop."""
+
+import json
+import os
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pipeline import userfile
+from pipeline.workspace import sealed, tree
+from pipeline.workspace.store import Store
+from pipeline.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class Source:
+    files: Tree
+    store: Store
+    fetch: Callable[[Tree], None]  # puts these of its files in the store
+
+    @cached_property
+    def digest(self) -> str:
+        return sealed.digest(self.files)
+
+    def stored(self) -> Tree:
+        self.fetch(self.files)
+        return self.files
+
+    def with_mtimes_of(self, old: Tree) -> "Source":
+        return Source(tree.with_mtimes_of(old, self.files), self.store, self.fetch)
+
+    def read(self, path: bytes) -> bytes | None:
+        entry = self.files.get(path)
+        if entry is not None and stat.S_ISLNK(entry.mode):
+            path = os.path.normpath(os.path.join(os.path.dirname(path), entry.content))
+            entry = self.files.get(path)
+        if entry is None or not stat.S_ISREG(entry.mode):
+            return None
+        self.fetch({path: entry})
+        return self.store.read(path, entry)
+
+    def json(self, path: bytes) -> Any:
+        with userfile.syntax_of(Path(os.fsdecode(path))):
+            return json.loads(self.read(path) or b"{}")
