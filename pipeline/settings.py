@@ -29,6 +29,7 @@ VERSIONS = (
     "8.5",
 )
 WORDS = ("app", "file", "out", "from", "runtime", "image", "install", "dry-run")
+_CHOICES = ("runtime", "sandbox")
 _SWITCH = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 
@@ -109,6 +110,7 @@ def read(path: Path) -> Settings:
         data["image"] = {"*": data["image"]}
     if isinstance(data.get("hops"), list):
         data["hops"] = [hop if isinstance(hop, dict) else {"php": hop} for hop in data["hops"]]
+    data |= {k: v.lower() for k, v in data.items() if k in _CHOICES and isinstance(v, str)}
     for name in ("php", "image"):
         if isinstance(table := data.get(name), dict):
             data[name] = _with_dotted_keys_joined(table)
@@ -148,9 +150,9 @@ def overridden(settings: Settings, words: Mapping[str, str], here: Path) -> Sett
     if "image" in words:
         changes["image"] = {"*": words["image"]}
     if "runtime" in words:
-        if words["runtime"] not in ("native", "docker"):
+        if words["runtime"].lower() not in ("native", "docker"):
             raise HopgateError(f"runtime={words['runtime']}: write native or docker.")
-        changes["runtime"] = words["runtime"]
+        changes["runtime"] = words["runtime"].lower()
     try:
         return replace(settings, **changes)
     except ValueError as error:

@@ -15,6 +15,16 @@ T = TypeVar("T")
 SIZE_LIMIT = 64 << 20
 NESTING_LIMIT = 100
 _MOST_PROBLEMS = 40
+# By the last character before a parser's error, a bar, and what follows.
+_JSON_SLIPS = {
+    r"\|$": "The file is empty. Save or export it again.",
+    r".\|$": "The file is cut short. Save or export it again.",
+    r",\|[]}]|.\|,\s*[]}]": "Remove the comma before the closing bracket.",
+    r".?\|(?://|/\*|#)": 'JSON has no comments. Remove it, or write it as "$comment": "...".',
+    r".?\|```": "Remove the ``` lines around the file.",
+    r".?\|['\u2018\u2019\u201c\u201d]": 'Write straight double quotes: ".',
+    r".?\|[\xa0\u200b\ufeff]": "Remove the invisible character there.",
+}
 _KINDS = {
     "string_type": "text in quotes",
     "int_type": "a whole number",
@@ -74,9 +84,11 @@ def syntax_of(path: Path) -> Iterator[None]:
     except json.JSONDecodeError as error:
         if "\0" in error.doc[:8]:
             raise HopgateError(f"{path} is not UTF-8. Save the file as UTF-8.") from None
+        around = f"{error.doc[: error.pos].rstrip()[-1:]}|{error.doc[error.pos : error.pos + 3]}"
+        advice = next((say for sign, say in _JSON_SLIPS.items() if re.match(sign, around)), "")
         raise HopgateError(
-            f"{path}: line {error.lineno}, column {error.colno} is not valid JSON ({error.msg}). "
-            "Look there for a stray comma, a comment, curly quotes or a file that was cut short."
+            f"{path}: line {error.lineno}, column {error.colno} is not valid JSON. "
+            + (advice or f"{error.msg.removesuffix(' at')}. Correct the file there.")
         ) from None
     except RecursionError:
         raise _too_deep(path) from None
@@ -163,7 +175,7 @@ def _problem(detail: Any, data: Any, schema: dict[str, Any]) -> str:
     where = place(data, steps)
     if kind == "value_error":
         return f"{where}: {detail['ctx']['error']}"
-    found = json.dumps(detail["input"], default=str)[:60]
+    found = json.dumps(detail["input"], default=str, ensure_ascii=False)[:60]
     wanted = f"should be {_KINDS[kind]}" if kind in _KINDS else detail["msg"].removeprefix("Input ")
     return f"{where} {wanted}, but is {found}."
 

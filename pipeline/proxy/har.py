@@ -19,7 +19,7 @@ from pipeline.console import count
 from pipeline.errors import HopgateError
 from pipeline.proxy import bodies
 from pipeline.proxy.bodies import Attachments
-from pipeline.proxy.message import Headers, Reply, as_bytes, as_text, header
+from pipeline.proxy.message import Headers, Reply, as_bytes, as_text, header, method
 
 SIZE_LIMIT = 1 << 30
 NO_BODY = "its body was not saved"
@@ -143,7 +143,7 @@ def _parse(path: Path, text: str, attachments: Attachments) -> Recording:
 def _entry(raw: dict[str, Any], attachments: Attachments) -> Entry:
     request, response = raw["request"], raw.get("response") or {}
     entry = Entry(
-        method=request["method"].upper(),
+        method=method(request["method"]),
         url=request["url"].partition("#")[0],
         request_headers=_headers(request),
         status=int(response.get("status") or 0),
@@ -177,7 +177,7 @@ def _entry(raw: dict[str, Any], attachments: Attachments) -> Entry:
 
 
 def _headers(part: dict[str, Any]) -> Headers:
-    pairs = [(str(each["name"]), _value(each)) for each in part.get("headers") or ()]
+    pairs = [(str(each["name"] or ""), _value(each)) for each in part.get("headers") or ()]
     return [pair for pair in pairs if not pair[0].startswith(":")]
 
 

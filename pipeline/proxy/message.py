@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from http.client import responses
 
 Headers = list[tuple[str, str]]
-_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _LINE_BREAK = re.compile(r"[\r\n\0]+")
 # These describe one connection, or an encoding that the body no longer has.
 NOT_PASSED_ON = frozenset(
@@ -29,6 +29,12 @@ NOT_PASSED_ON = frozenset(
 
 def header(headers: Iterable[tuple[str, str]], name: str) -> str:
     return next((value for key, value in headers if key.lower() == name), "")
+
+
+def method(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z_-]*", text.strip()):
+        raise ValueError(f'"{text[:40]}" is not an HTTP method. Correct it.')
+    return text.strip().upper()
 
 
 def as_text(data: bytes) -> str:
@@ -64,7 +70,7 @@ class Reply:
     def __init__(self, status: int, headers: Headers, body: bytes, length: str = "") -> None:
         lines = [f"HTTP/1.1 {status} {responses.get(status, '')}"]
         for name, values in headers:
-            if _NAME.fullmatch(name) and name.lower() not in NOT_PASSED_ON:
+            if HEADER_NAME.fullmatch(name) and name.lower() not in NOT_PASSED_ON:
                 lines += [f"{name}: {value}" for value in _LINE_BREAK.split(values.strip())]
         has_body = status not in (204, 304)
         if has_body:

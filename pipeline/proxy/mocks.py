@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from pipeline import userfile
-from pipeline.proxy.message import Reply, Request, as_bytes, plain
+from pipeline.proxy.message import Reply, Request, as_bytes, method, plain
 
 _Milliseconds = Annotated[float, Field(ge=0, le=3_600_000)]
 
@@ -28,7 +28,7 @@ class _Strict(BaseModel):
 
 
 class Criteria(_Strict):
-    methods: list[str] = []
+    methods: list[Annotated[str, AfterValidator(lambda text: method(text) and text)]] = []
     host: str = ""
     path: str = ""
     urlContains: str = ""
@@ -84,7 +84,7 @@ class Mock(_Strict):
         wanted, url = self.matcher, urlsplit(request.url)
         return (
             self.enabled
-            and (not wanted.methods or request.method in map(str.upper, wanted.methods))
+            and (not wanted.methods or request.method in map(method, wanted.methods))
             and _like(url.hostname or "", wanted.host.lower())
             and _like(url.path, wanted.path)
             and wanted.urlContains in request.url

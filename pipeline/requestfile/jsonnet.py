@@ -16,7 +16,7 @@ MEMORY_LIMIT = 1 << 30
 def evaluate(path: Path) -> tuple[Any, list[Path]]:
     """The value, and every path whose content or absence it depends on."""
     script = Path(__file__).with_name("jsonnet_child.py")
-    command = [sys.executable, "-P", str(script), str(path), str(assets.CONFIGS), str(MEMORY_LIMIT)]
+    command = [sys.executable, "-PXutf8", *map(str, (script, path, assets.CONFIGS, MEMORY_LIMIT))]
     source, pipe = userfile.read_text(path).encode(), subprocess.PIPE
     with lifeline.child(command, stdin=pipe, stdout=pipe, stderr=pipe) as process:
         try:

@@ -4,16 +4,17 @@ import json
 import posixpath
 import re
 from datetime import UTC, datetime
+from types import UnionType
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from pipeline import assets, pattern
+from pipeline.proxy import message
 from pipeline.userfile import did_you_mean
 
 NAME = r"[A-Za-z_][\w.-]*"
 BODIES = ("form", "json", "body")
-_TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
 _Scalar = str | float | bool
 
 
@@ -53,7 +54,7 @@ def _as_pairs(data: Any, parent: str = "") -> Any:
 def _like(regex: str, advice: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(regex, text):
-            raise ValueError(f"{json.dumps(text[:80])} {advice}")
+            raise ValueError(f"{json.dumps(text[:80], ensure_ascii=False)} {advice}")
         return text
 
     return AfterValidator(check)
@@ -77,7 +78,7 @@ def _with_group(text: str) -> str:
     return text
 
 
-def _shorthand(key: str, kind: type) -> Any:
+def _shorthand(key: str, kind: type | UnionType) -> Any:
     """Lets a bare value stand for an object with one key."""
     return lambda value: {key: value} if isinstance(value, kind) else value
 
@@ -119,7 +120,9 @@ Keys = Annotated[
     list[Text], Field(min_length=1), BeforeValidator(_keys, json_schema_input_type=str | list[str])
 ]
 AppPath = Annotated[str, AfterValidator(_inside_app)]
-Headers = dict[Annotated[str, _like(_TOKEN, "is not a header name. Correct it.")], Line]
+Headers = dict[
+    Annotated[str, _like(message.HEADER_NAME.pattern, "is not a header name. Correct it.")], Line
+]
 Key = Annotated[str, _like(r"[^\s=;\0]+", "cannot be a name here. Remove spaces, = and ;.")]
 Lines = Annotated[dict[Key, Line], BeforeValidator(_without_comments)]
 Environment = Annotated[
@@ -181,9 +184,7 @@ class Upload(Part):
 class Request(Part):
     path: Annotated[str, _like(r"(?s)/.*", "is not a path. Start it with /.")]
     name: Text | None = None
-    method: Annotated[
-        str, _like(r"[A-Za-z-]+", "is not an HTTP method. Correct it."), AfterValidator(str.upper)
-    ] = "GET"
+    method: Annotated[str, AfterValidator(message.method)] = "GET"
     query: Query = ""
     headers: Headers = {}
     cookies: Lines = {}
@@ -199,7 +200,9 @@ class Request(Part):
     capture: Captures = {}
     expect: Annotated[
         Expect | None,
-        BeforeValidator(_shorthand("status", int), json_schema_input_type=int | Expect),
+        BeforeValidator(
+            _shorthand("status", int | float | str), json_schema_input_type=int | Expect
+        ),
     ] = None
     timeout: Annotated[float, Field(gt=0, le=3600, description="Seconds.")] = 30
     skip: Skip = False

@@ -16,11 +16,13 @@ def load(app: Path | None = None) -> tuple[dict[str, Any], Callable[[], Iterator
 
     typed = invocation.read(sys.argv[1:])
     here = Path(doit.get_initial_workdir() or os.getcwd())
+    if sys.getfilesystemencoding() != "utf-8":  # names and commands are UTF-8 in the sandbox
+        os.chdir(here)
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if typed.wants_help and typed.command == "run":
         named = [word for word in typed.rest if options.describe(word)]
-        console.say(
-            options.parser(named[0]).format_help().rstrip() if named else options.overview()
-        )
+        text = options.parser(named[0]).format_help() if named else options.overview()
+        console.say(text.rstrip())
         sys.exit(0)
     lifeline.leave_on_signals()
     with outcome.or_exit():

@@ -7,7 +7,7 @@ import resource
 
 import pytest
 
-from tests.driver import ON_OLD, App
+from tests.driver import BIN, ON_OLD, ROOT, App
 
 
 def refusal(app, name, content, *words):
@@ -65,6 +65,15 @@ def test_all_problems_of_a_file_are_listed_in_one_go(app):
     ("name", "content", "said"),
     [
         ("booster-replay.json", '{"requests": [{"path": "/"},]}', "line 1, column"),
+        ("booster-replay.json", '{"requests": [],\n}', "Remove the comma"),
+        ("booster-replay.json", "{\n// why\n}", "no comments"),
+        ("booster-replay.json", "{\u201cversion\u201d: 1}", "straight double quotes"),
+        ("booster-replay.json", '{"version":\xa01}', "invisible"),
+        ("booster-replay.json", "```json\n{}\n```", "``` lines"),
+        ("booster-replay.json", '{"requests": [\n', "cut short"),
+        ("booster-replay.json", "\n", "is empty"),
+        ("booster-replay.json", '{"requests": [{"path": "/", "expect": "ok"}]}', "whole number"),
+        ("booster-replay.json", '{"normalize": [{"field": "a", "pattern": "a"}]}', "give one of"),
         ("booster-replay.json", '{"requests": [], "requests": []}', '"requests" twice'),
         ("booster-replay.json", '{"serve": {"fixtures": ["."]}}', "the same code"),
         ("booster-replay.json", "{}", "no request to send"),
@@ -151,6 +160,27 @@ def test_a_bom_and_crlf_change_nothing(app):
     for name in ("replay.jsonnet", "hopgate.toml"):
         app.write(name, "\ufeff" + (app.path / name).read_text().replace("\n", "\r\n"))
     assert not app.hop().started_php
+
+
+def test_letter_case_and_the_spelling_of_a_number_change_nothing(app):
+    app.php("index.php", "echo 1;")
+    app.requests({"path": "/", "method": "GET", "expect": 200})
+    app.hop()
+    app.settings |= {"runtime": "Native", "sandbox": "REQUIRED"}
+    for status in ("200", 200.0):
+        app.requests({"path": "/", "method": " get ", "expect": status})
+        assert not app.hop().started_php
+
+
+@pytest.mark.parametrize("program", ["hopgate", "doit"])
+def test_a_locale_that_is_not_utf8_changes_nothing(tmp_path, program):
+    app = App(tmp_path, "äpp")
+    app.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    app.php("größe/index.php", "echo getenv('NAME');")
+    app.write("größe.libsonnet", "{ docroot: 'größe', env: { NAME: 'Zoë' } }")
+    app.write("replay.jsonnet", "{ serve: import 'größe.libsonnet', requests: [{ path: '/' }] }")
+    app.run("hop:8.0", f"app={app.path}", command=[BIN / program], cwd=ROOT)
+    assert app.bodies() == ["Zoë"]
 
 
 def test_odd_names_and_links(either, tmp_path):

@@ -277,3 +277,9 @@ def test_a_strict_tls_client_accepts_its_certificates(proxy):
         with context.wrap_socket(client, server_hostname="api.test") as tls:
             tls.sendall(b"GET /items HTTP/1.1\r\nHost: api.test\r\n\r\n")
             assert tls.recv(1000).endswith(b"\r\n\r\nok")
+
+
+def test_a_mock_rule_with_a_mistyped_method_is_refused(tmp_path):
+    rule = {"matcher": {"methods": ["GET, POST"]}, "action": {"type": "block"}}
+    (tmp_path / "m.json").write_text(json.dumps([rule]))
+    assert "is not an HTTP method" in run(tmp_path, "--mocks", "m.json").stderr
