@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,12 +29,15 @@ _VERSION_FILES = {
 class Survey:
     app: Path
     skip: Callable[[bytes], object]
+    node_modules: list[str] = field(default_factory=list)  # found while `sources` is read
 
     @cached_property
     def sources(self) -> Sources:
         foreign, found = assets.table("drafting")["foreign_folders"], {}
         for folder, folders, names in os.walk(self.app):
             place = folder[len(str(self.app)) + 1 :]
+            if "node_modules" in folders:
+                self.node_modules.append(os.path.join(place, "node_modules"))
             folders[:] = sorted(
                 name
                 for name in folders

@@ -1,6 +1,7 @@
 """The baseline: evidence, recorded from the pinned source and from nothing else."""
 
 import os
+from collections import Counter
 from contextlib import suppress
 
 from pipeline import console
@@ -13,6 +14,8 @@ from pipeline.gate.side import Side
 from pipeline.replay.recording import Answer, Recording, Summary
 from pipeline.report.files import Files
 from pipeline.workspace import pin, sealed, state
+
+_MANY_FILES = 50_000
 
 
 @once
@@ -74,6 +77,12 @@ def _record(project: Project) -> Recording:
         if outdated.key.startswith(key[: len(outdated.key) // 2]):
             what = "the old PHP's build, a service's image, `install` or hopgate"
         console.note(f"Recording the baseline again from the pinned source, as {what} changed.")
+    elif len(every := before(project).files) > _MANY_FILES:
+        ((folder, size),) = Counter(path.partition(b"/")[0] for path in every).most_common(1)
+        console.note(
+            f"Copying {len(every):,} files, {size:,} of them in {os.fsdecode(folder)}. Runs are "
+            "faster with what the requests do not need under `exclude` in hopgate.toml."
+        )
     soundness = Soundness(project.script().file)
     try:
         recording = sealed.write(

@@ -151,7 +151,7 @@ def _commit(project: Project, ref: str) -> tuple[Source, str]:
         folder = Path(scratch, "app")
         folder.mkdir()
         commit = git.export(project.app, ref, folder)
-        committed = project.scan(folder).stored()
+        committed = project.scan(folder).stored
     now = project.working_tree()
     ignored = tree.select(now.files, git.ignored(project.app))
     source = Source(tree.merged({}, ignored | committed), project.store, now.fetch)

@@ -109,7 +109,7 @@ def _write_settings(project: Project, survey: Survey) -> None:
         "runtime": stated.runtime,
         "image": stated.image.get("*"),
         "extensions": survey.extensions(),
-        "exclude": ["node_modules"] if (project.app / "node_modules").is_dir() else [],
+        "exclude": survey.node_modules,
     }
     text = tomli_w.dumps({key: value for key, value in data.items() if value})
     userfile.replace(path, text if known == old else _GUESS + text)

@@ -48,7 +48,7 @@ def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[T
     from pipeline.requestfile.model import Serve
 
     composer, store = vendor.composer, project.store
-    cleared = tree.select(composer.app.stored(), vendor.in_the_way())
+    cleared = tree.select(composer.app.stored, vendor.in_the_way())
     files = tree.merged(composer.app.files, {}, cleared)
     # Local repositories may be found by paths that leave the app, so then all keep their places.
     outside = repositories.real_places(composer.app, project.app)

@@ -110,7 +110,7 @@ class Side:
         from pipeline.replay.site import Start
 
         project, script = self.project, self.project.script()
-        installed = _laid_over(self.source().stored(), self.install.ensure())
+        installed = _laid_over(self.source().stored, self.install.ensure())
         serve, authority = script.file.serve, Authority(project.steps / "ca")
         return Start(
             runtimes.runtime(project),

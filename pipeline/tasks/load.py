@@ -1,5 +1,6 @@
 """What doit is given: a configuration, and a function that makes the tasks."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -32,6 +33,7 @@ def load(app: Path | None = None) -> tuple[dict[str, Any], Callable[[], Iterator
 
             os.chdir(here)
             sys.exit(standalone.run(typed.parsed()))
+        gc.set_threshold(200_000)  # an app's files make many objects, and no cycles
         from pipeline.tasks.graph import Graph
 
         graph = Graph(typed, app or Path.cwd(), here)

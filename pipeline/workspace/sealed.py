@@ -96,18 +96,22 @@ def read(path: Path, meta_type: type[M]) -> Sealed[M] | None:
 
 def write(path: Path, key: str, meta_type: type[M], fill: Callable[[Writer], M]) -> Sealed[M]:
     """`fill` adds the records and returns the summary. If it raises, `path` is left as it was."""
+    return Sealed(path, _write(path, key, fill), meta_type)
+
+
+def save(path: Path, meta: Any, key: str = "") -> None:
+    """A sealed file that is only a summary."""
+    _write(path, key, lambda _: meta)
+
+
+def _write(path: Path, key: str, fill: Callable[[Writer], Any]) -> bytes:
     with userfile.replacing(path, 0o600) as file:
         writer = Writer(file)
         meta = msgspec.Raw(msgspec.msgpack.encode(fill(writer)))
         raw_seal = msgspec.msgpack.encode(_Seal(key, meta, writer.index))
         checksum = xxhash.xxh3_64_intdigest(raw_seal)
         file.write(raw_seal + _FOOTER.pack(len(raw_seal), checksum, _MAGIC, FORMAT))
-    return Sealed(path, raw_seal, meta_type)
-
-
-def save(path: Path, meta: Any, key: str = "") -> None:
-    """A sealed file that is only a summary."""
-    write(path, key, type(meta), lambda _: meta)
+    return raw_seal
 
 
 def load(path: Path, meta_type: type[M], key: str = "") -> M | None:

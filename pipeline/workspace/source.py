@@ -25,6 +25,7 @@ class Source:
     def digest(self) -> str:
         return sealed.digest(self.files)
 
+    @cached_property
     def stored(self) -> Tree:
         self.fetch(self.files)
         return self.files

@@ -22,13 +22,13 @@ def sync(folder: Path, tree: Tree, store: Store) -> None:
     right: _Written = {}
     _prune(root, b"", tree, written, right)
     new = sorted(tree.keys() - right.keys())
-    touched = {os.path.dirname(path) for path in new}
-    kept = [path for path in right if os.path.dirname(path) in touched]
+    touched = {_folder(path) for path in new}
+    kept = [path for path in right if _folder(path) in touched]
     for path in new:
         _create(root + path, path, tree[path], store)
     # Many file systems list a folder in the order it was filled, and readdir() must not differ.
-    mixed = {os.path.dirname(path) for path in kept}
-    for path in sorted(p for p in (*new, *kept) if os.path.dirname(p) in mixed):
+    mixed = {_folder(path) for path in kept}
+    for path in sorted(p for p in (*new, *kept) if _folder(p) in mixed):
         os.rename(root + path, root + b".moving")
         os.rename(root + b".moving", root + path)
     for path in (*new, *kept):
@@ -38,6 +38,10 @@ def sync(folder: Path, tree: Tree, store: Store) -> None:
         if stat.S_ISDIR(entry.mode):
             os.utime(root + path, (entry.mtime, entry.mtime))
     sealed.save(memo, right)
+
+
+def _folder(path: bytes) -> bytes:
+    return path.rpartition(b"/")[0]
 
 
 def _prune(root: bytes, prefix: bytes, tree: Tree, written: _Written, right: _Written) -> None:

@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from pipeline.errors import Damaged, HopgateError
-from pipeline.workspace.tree import FIXED_MTIME, Entry, Tree, hasher
-
-_CHUNK = 1 << 20
+from pipeline.workspace.tree import FIXED_MTIME, Entry, Tree, chunks, hasher
 
 
 class Store:
@@ -27,11 +25,11 @@ class Store:
         except FileNotFoundError:
             return False
 
-    def put(self, chunks: Iterable[bytes], mode: int = 0o644, mtime: int = FIXED_MTIME) -> Entry:
+    def put(self, pieces: Iterable[bytes], mode: int = 0o644, mtime: int = FIXED_MTIME) -> Entry:
         draft = f"{self._folder}/part-{os.getpid()}-{threading.get_ident()}"
         found, size = hasher(), 0
         with open(draft, "wb") as file:
-            for chunk in chunks:
+            for chunk in pieces:
                 found.update(chunk)
                 size += file.write(chunk)
         os.replace(draft, self._path(found.digest()))
@@ -46,7 +44,7 @@ class Store:
     def take(self, tree: Tree, locate: Callable[[bytes], bytes]) -> None:
         """Copies in what it lacks of a scanned folder, so that later edits cannot reach a run."""
         for path, entry in self.missing(tree):
-            if self.put(_chunks(locate(path))).content != entry.content:
+            if self.put(chunks(locate(path))).content != entry.content:
                 raise HopgateError(
                     f"{os.fsdecode(path)} changed while hopgate was reading the app. "
                     "Run the same command again."
@@ -56,7 +54,7 @@ class Store:
         """The content, checked against its hash when the last chunk has been taken."""
         found = hasher()
         if self.has(entry):
-            for chunk in _chunks(self._path(entry.content)):
+            for chunk in chunks(self._path(entry.content)):
                 found.update(chunk)
                 yield chunk
         if found.digest() != entry.content:
@@ -72,9 +70,3 @@ class Store:
         wanted = {entry.content.hex() for tree in trees for entry in tree.values()}
         for name in set(os.listdir(self._folder)) - wanted:
             os.unlink(f"{self._folder}/{name}")
-
-
-def _chunks(path: str | bytes) -> Iterator[bytes]:
-    with open(path, "rb", buffering=0) as file:
-        while chunk := file.read(_CHUNK):
-            yield chunk

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -46,11 +46,17 @@ def hasher(data: bytes = b"") -> "hashlib._Hash":
     return hashlib.sha1(data, usedforsecurity=False)
 
 
+def chunks(path: bytes | str | Path) -> Iterator[bytes]:
+    """Larger ones would each be mapped from the kernel, which costs more than a small file does."""
+    with open(path, "rb", buffering=0) as file:
+        while chunk := file.read(1 << 16):
+            yield chunk
+
+
 def hash_file(path: bytes | str | Path, algorithm: Callable[[], Any] = hasher) -> bytes:
     found = algorithm()
-    with open(path, "rb", buffering=0) as file:
-        while chunk := file.read(1 << 18):
-            found.update(chunk)
+    for chunk in chunks(path):
+        found.update(chunk)
     return bytes(found.digest())
 
 

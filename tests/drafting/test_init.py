@@ -70,6 +70,7 @@ def test_entry_points_get_todos_and_nothing_is_overwritten(app):
         "echo $_POST['title'], $_GET['id'], mb_strlen(''), "
         "function_exists('curl_init') && curl_init();",
     )
+    app.write("themes/x/node_modules/a.js", "")
     app.php("public/Model.php", "class Model {}")
     app.php("public/guarded.php", "defined('APP') or die(); echo 1;")
     app.php("public/includes/head.php", "echo 1;")
@@ -86,6 +87,7 @@ def test_entry_points_get_todos_and_nothing_is_overwritten(app):
         "from": "7.3",
         "hops": ["7.4", "8.0", "8.1", "8.5"],
         "extensions": ["mbstring"],
+        "exclude": ["themes/x/node_modules"],
     }
     assert app.baseline(code=2).err.count("still has a todo") == 3
     before = app.snapshot()

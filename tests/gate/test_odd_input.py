@@ -236,3 +236,13 @@ def test_answers_past_the_limits_are_differences_under_a_cap_on_memory(app):
 def test_a_normalizer_that_hits_the_match_limit_is_an_error_that_names_it(app):
     app.page("echo str_repeat('a', 60), 'b';", normalize=[{"name": "greedy", "pattern": "(a+)+$"}])
     assert 'The normalizer "greedy"' in app.hop(code=2).err
+
+
+def test_git_and_what_is_excluded_are_never_read(app):
+    app.page("echo implode(' ', glob('{,.}*[a-z]', GLOB_BRACE));")
+    for name in (".git/pack", "lib/.git/pack", "node_modules/huge"):
+        os.truncate(app.write(name, ""), 30 << 30)
+    assert "over the limit" in app.hop(code=2).err
+    app.settings["exclude"] = ["node_modules"]
+    app.hop()
+    assert app.bodies() == ["index.php lib"]
