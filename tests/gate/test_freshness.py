@@ -219,10 +219,13 @@ def test_what_format_1_stored_still_opens(app):
     assert "the source pinned 2027-01-02" in app.hop(code=1).out
 
 
-def test_a_recording_of_format_1_is_compared_on_what_it_holds(app):
-    shutil.copytree(ROOT / "tests/formats/1/calls", app.path, dirs_exist_ok=True)
+@pytest.mark.parametrize("format_", [1, 2])
+def test_a_saved_recording_is_compared_on_what_its_format_holds(app, format_):
+    shutil.copytree(ROOT / f"tests/formats/{format_}/calls", app.path, dirs_exist_ok=True)
     assert "1 difference accepted" in app.hop().out
     page = app.path / "index.php"
+    page.write_text(page.read_text().replace("Bearer sample", "Bearer other"))
+    app.hop(code=0 if format_ == 1 else 1)
     page.write_text(page.read_text().replace("api.test", "other.test"))
     app.hop(code=1)
 
