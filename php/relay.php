@@ -1,7 +1,7 @@
 <?php
 // Runs inside the sandbox and does as hopgate says. It knows no HTTP: it starts processes, and
 // carries bytes between its stdin and stdout and the sandbox's loopback.
-// Each public method is a command, and returns the fields of its reply.
+// Each public method but callSelf is a command, and returns the fields of its reply.
 
 error_reporting(0);
 ini_set('memory_limit', '-1');

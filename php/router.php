@@ -92,7 +92,7 @@ if (call_user_func(function () {
         'QUERY_STRING' => isset($_SERVER['QUERY_STRING']) ? $_SERVER['QUERY_STRING'] : '',
         'SERVER_SOFTWARE' => 'PHP Development Server',
         'SERVER_ADDR' => '127.0.0.1',
-        'SERVER_PORT' => '8765',
+        'SERVER_PORT' => $config['port'],
         'REMOTE_PORT' => '50000',
     ));
     chdir(dirname($root . $name));

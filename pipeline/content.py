@@ -1,15 +1,36 @@
-"""What both the gate and the proxy know about HTTP bodies."""
+"""What both the gate and the proxy know about HTTP's headers and bodies."""
 
 import io
 import re
 from collections.abc import Iterable
 
+Headers = list[tuple[str, str]]
+HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 BODY_LIMIT = 64 << 20
 _CHARSET = re.compile(r"(?i)charset=\"?([\w.:-]+)")
 
 
 class TooLarge(Exception):
     """A body is over BODY_LIMIT."""
+
+
+def header(headers: Iterable[tuple[str, str]], name: str) -> str:
+    return next((value for key, value in headers if key.lower() == name), "")
+
+
+def method(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z_-]*", text.strip()):
+        raise ValueError(f'"{text[:40]}" is not an HTTP method. Correct it.')
+    return text.strip().upper()
+
+
+def as_text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def as_bytes(text: str) -> bytes:
+    """Undoes `as_text`. Half an emoji, which browsers do export, becomes a question mark."""
+    return re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", text).encode("utf-8", "surrogateescape")
 
 
 def media_type(content_type: str) -> str:

@@ -48,7 +48,7 @@ class _Strict:
 
 
 @dataclass(frozen=True)
-class Hop(_Strict):
+class HopCommands(_Strict):
     php: str
     upgrade: str | None = None
     test: str | None = None
@@ -65,7 +65,7 @@ class BaselineSource(_Strict):
 @dataclass(frozen=True)
 class Settings(_Strict):
     from_: str | None = None
-    hops: list[Hop] = field(default_factory=list)
+    hops: list[HopCommands] = field(default_factory=list)
     upgrade: str | None = None
     test: str | None = None
     file: str | None = None
@@ -96,12 +96,14 @@ class Settings(_Strict):
     def has_upgrades(self) -> bool:
         return any(self.hop(each.php).upgrade for each in self.hops)
 
-    def hop(self, php: str) -> Hop:
+    def hop(self, php: str) -> HopCommands:
         """The commands of a hop. Only a hop of the ladder has an upgrade."""
-        listed = next((hop for hop in self.hops if hop.php == php), Hop(php, upgrade=""))
+        listed = next((hop for hop in self.hops if hop.php == php), HopCommands(php, upgrade=""))
         upgrade = self.upgrade if listed.upgrade is None else listed.upgrade
         test = self.test if listed.test is None else listed.test
-        return Hop(php, (upgrade or "").replace("{php}", php), (test or "").replace("{php}", php))
+        return HopCommands(
+            php, (upgrade or "").replace("{php}", php), (test or "").replace("{php}", php)
+        )
 
 
 def read(path: Path) -> Settings:

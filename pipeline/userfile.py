@@ -1,14 +1,14 @@
 """Reads the files that people write, and says what is wrong with them in their own terms."""
 
 import json
-import os
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
+from pipeline import atomic
 from pipeline.errors import HopgateError
 
 T = TypeVar("T")
@@ -199,22 +199,6 @@ def did_you_mean(word: str, choices: Sequence[str], likeness: float = 0.6) -> st
     return f' Did you mean "{by_lower[close[0]]}"?' if close else ""
 
 
-@contextmanager
-def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` whole, or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.hopgate-part")
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            yield file
-        draft.replace(path)
-    except OSError as error:
-        error.filename = path
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def replace(path: Path, content: str | bytes, mode: int = 0o666) -> None:
-    with replacing(path, mode) as file:
-        file.write(content.encode() if isinstance(content, str) else content)
+def append(path: Path, head: str, text: str) -> None:
+    """Keeps what a person has written there. A new file starts with `head`."""
+    atomic.write(path, (read_text(path) if path.exists() else head) + text)

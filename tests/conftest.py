@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 from hypothesis import settings
 
+from pipeline import locks
 from pipeline.runtime.conda import Forge
 from pipeline.workspace import state
 from tests.driver import ROOT, App
@@ -23,7 +24,7 @@ def _docker_lacks():
         or subprocess.run(["docker", "info"], capture_output=True).returncode
     ):
         return "no Docker engine runs here"
-    with state.locked(state.shared_cache() / "test-images.lock"):
+    with locks.locked(state.shared_cache() / "test-images.lock"):
         built = subprocess.run([ROOT / "tests/debian/build.sh"], capture_output=True, text=True)
     return built.returncode and f"the test images need root and debootstrap: {built.stderr[-200:]}"
 

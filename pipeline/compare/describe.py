@@ -50,7 +50,13 @@ def difference(before: Answer, now: Answer, old: View, new: View) -> Difference:
         for a, b in islice(edits, _MOST_EDITS)
     ]
     return Difference(
-        *(now.number, now.sequence, now.name, now.label, now.title, rows, shown),
+        number=now.number,
+        sequence=now.sequence,
+        name=now.name,
+        label=now.label,
+        title=now.title,
+        rows=rows,
+        edits=shown,
         signature=digest(same_edit),
         baseline=digest(old),
         answer=digest(new),

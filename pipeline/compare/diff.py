@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-WORDS = re.compile(rb"&#?\w{1,10};|\d+(?:\.\d+)?(?!\w)|[\w\x80-\xff]+|[ \t]+|.", re.DOTALL)
+_WORDS = re.compile(rb"&#?\w{1,10};|\d+(?:\.\d+)?(?!\w)|[\w\x80-\xff]+|[ \t]+|.", re.DOTALL)
 # Past this product of lengths, two stretches count as wholly different. No verdict depends on it.
 _MOST_WORK = 4 * 10**9
 _MOST_WORD_BYTES = 1 << 18
+_CONTEXT = 2  # lines
 Block = tuple[int, int, int, int]  # the start and the end in the old, and in the new
 
 
@@ -55,7 +56,7 @@ def shared(a: Sequence[int] | bytes, b: Sequence[int] | bytes) -> int:
     return low
 
 
-def word_blocks(old: bytes, new: bytes, words: re.Pattern[bytes] = WORDS) -> list[Block]:
+def word_blocks(old: bytes, new: bytes) -> list[Block]:
     """Byte ranges. Only the stretch from the first change to the last is split into words."""
     margin = 256  # so that no word is cut
     start = max(0, shared(old, new) - margin)
@@ -67,7 +68,7 @@ def word_blocks(old: bytes, new: bytes, words: re.Pattern[bytes] = WORDS) -> lis
         if len(a) > 1:
             inner = in_bytes(a, b)
     else:
-        inner = in_bytes(words.findall(old), words.findall(new))
+        inner = in_bytes(_WORDS.findall(old), _WORDS.findall(new))
     return [(start + i, start + j, start + k, start + m) for i, j, k, m in inner]
 
 
@@ -76,12 +77,12 @@ def in_bytes(a: list[bytes], b: list[bytes]) -> list[Block]:
     return [(at_a[i], at_a[j], at_b[k], at_b[m]) for i, j, k, m in blocks(a, b)]
 
 
-def hunks(old: bytes, new: bytes, context: int = 2) -> Iterator[Hunk]:
+def hunks(old: bytes, new: bytes) -> Iterator[Hunk]:
     a, b = old.split(b"\n") if old else [], new.split(b"\n") if new else []
     found = blocks(a, b)
     budget = _MOST_WORD_BYTES
     for position, (i, j, k, m) in enumerate(found):
-        floor = min(i, found[position - 1][1] + context) if position else 0
+        floor = min(i, found[position - 1][1] + _CONTEXT) if position else 0
         ceiling = found[position + 1][0] if position + 1 < len(found) else len(a)
         was, now = b"\n".join(a[i:j]), b"\n".join(b[k:m])
         inner = [(0, len(was), 0, len(now))]
@@ -89,5 +90,5 @@ def hunks(old: bytes, new: bytes, context: int = 2) -> Iterator[Hunk]:
             if max(j - i, m - k) == 1 or len(was) + len(now) < _MOST_WORD_BYTES:
                 inner = word_blocks(was, now)
             budget -= len(was)
-        around = a[max(floor, i - context) : i], a[j : min(ceiling, j + context)]
+        around = a[max(floor, i - _CONTEXT) : i], a[j : min(ceiling, j + _CONTEXT)]
         yield Hunk(i, was if i < j else None, now if k < m else None, inner, *around)

@@ -12,46 +12,42 @@ _EDIT_WIDTH = 40
 def grouped(verdict: Verdict) -> list[Group]:
     """The largest first, and the knock-on ones last."""
     shared = Counter(each.signature for each in verdict.differences if not each.follows)
-    members: dict[object, list[Difference]] = defaultdict(list)
+    members: dict[tuple[str, object], list[Difference]] = defaultdict(list)
     for each in verdict.differences:
         members[_key(each, shared[each.signature] > 1)].append(each)
-    groups = [_group(found, verdict) for found in members.values()]
+    groups = [_group(kind, found, verdict) for (kind, _), found in members.items()]
     return sorted(groups, key=lambda group: (group.knock_on, -len(group.numbers), group.numbers[0]))
 
 
-def _has_fatal(each: Difference) -> bool:
-    return each.cause is not None and each.cause.error.level == "fatal"
-
-
-def _key(each: Difference, edit_is_shared: bool) -> object:
-    if each.follows and not _has_fatal(each):
-        return each.follows
+def _key(each: Difference, edit_is_shared: bool) -> tuple[str, object]:
+    if each.follows and not each.has_fatal:
+        return "knock-on", each.follows
     if each.noise == "all":
-        return "noise"
-    if each.cause and (_has_fatal(each) or not edit_is_shared):
-        return (each.cause.error.file, each.cause.error.line)
-    return each.signature
+        return "noise", None
+    if each.cause and (each.has_fatal or not edit_is_shared):
+        return "cause", (each.cause.error.file, each.cause.error.line)
+    return "edit", each.signature
 
 
-def _group(members: list[Difference], verdict: Verdict) -> Group:
+def _group(kind: str, members: list[Difference], verdict: Verdict) -> Group:
     first, numbers = members[0], [each.number for each in members]
-    if first.follows and not _has_fatal(first):
+    if kind == "knock-on":
         why = "That request did not give what these need. Mend it first."
         return Group(f"Knock-on of request {first.follows}", why, numbers, knock_on=True)
-    if first.noise == "all":
-        why = "The same places vary between two runs on the old PHP."
-        return Group("Noise", why, numbers)
-    if first.cause and (_has_fatal(first) or len({each.signature for each in members}) > 1):
+    if kind == "noise":
+        return Group("Noise", "The same places vary between two runs on the old PHP.", numbers)
+    # One answer alone is better told by its edit than by a warning.
+    if kind == "cause" and first.cause and (first.has_fatal or len(members) > 1):
         error = first.cause.error
         return Group(f"{error.level.capitalize()} at {error.file}:{error.line}", "", numbers)
-    kind = assets.table("kinds").get(first.kind)
+    known = assets.table("kinds").get(first.kind)
     old, new = short(verdict.baseline_php), short(verdict.php)
-    if kind and not first.noise and old < kind["since"] <= new:
-        edit = "" if first.kind == "sorting" else f": {_edit(first)}"
-        return Group(kind["title"] + edit, kind["why"], numbers)
-    if first.kind == "sorting":
-        return Group(assets.table("kinds")["sorting"]["title"], "", numbers)
-    return Group(_edit(first), "", numbers)
+    why = known["why"] if known and not first.noise and old < known["since"] <= new else ""
+    if known and first.kind == "sorting":
+        return Group(known["title"], why, numbers)
+    return Group(
+        f"{known['title']}: {_edit(first)}" if known and why else _edit(first), why, numbers
+    )
 
 
 def _edit(each: Difference) -> str:

@@ -100,7 +100,7 @@ class Judge:
             self._broken_at.setdefault(now.sequence, now.number)
         self._verdict.differences.append(difference)
 
-    def verdict(self, mark_noise: Callable[[Verdict], None] = lambda _: None) -> Verdict:
+    def verdict(self, mark_noise: Callable[[Verdict], None]) -> Verdict:
         verdict = self._verdict
         for difference, errors in self._unexplained:
             self._causes.explain(difference, errors)

@@ -14,9 +14,10 @@ from itertools import pairwise, product
 from pipeline import pattern
 from pipeline.compare import anchor, diff, volatile
 from pipeline.compare.verdict import UNSTEADY
-from pipeline.compare.view import Part, View
+from pipeline.compare.view import Part, View, Viewer
 from pipeline.compare.volatile import Findings, Spot
-from pipeline.requestfile.plan import Rule
+from pipeline.replay.recording import Answer
+from pipeline.requestfile.plan import VOLATILE, Rule
 
 MOST_RULES = 200
 _MOST_NUMBERS = 40
@@ -28,7 +29,7 @@ _Place = tuple[int, int, int]  # the answer, the part and the offset
 
 
 @dataclass
-class _Site:
+class _Sighting:
     place: _Place
     request: str
     before: list[str]  # patterns for the text before it, the nearest first
@@ -37,7 +38,7 @@ class _Site:
 
 @dataclass(frozen=True)
 class _Form:
-    """What the rules for some sites have in common."""
+    """What the rules for some sightings have in common."""
 
     scope: str
     anchor: tuple[str, ...]  # the nearest first
@@ -51,7 +52,7 @@ class _Form:
 @dataclass
 class Learner:
     unsteady: dict[int, str] = field(default_factory=dict)
-    _sites: dict[_Form, list[_Site]] = field(default_factory=lambda: defaultdict(list))
+    _sightings: dict[_Form, list[_Sighting]] = field(default_factory=lambda: defaultdict(list))
     _varying: set[_Place] = field(default_factory=set)
     _findings: dict[tuple[int, int], Findings] = field(default_factory=dict)
     _unreadable: set[int] = field(default_factory=set)
@@ -72,10 +73,10 @@ class Learner:
                 self._unreadable.add(number)
                 return
             found = volatile.find(texts)
-            numbers = [spot for spot in found.spots if spot.noun == "a number"]
+            numbers = [spot for spot in found.spots if spot.is_number]
             if len({texts[0][spot.start : spot.end] for spot in numbers}) > _MOST_NUMBERS:
                 found.note("a great many numbers, as on a status page")
-                found.spots = [spot for spot in found.spots if spot.noun != "a number"]
+                found.spots = [spot for spot in found.spots if not spot.is_number]
                 found.troubled = [(0, len(texts[0]))]
             if found.trouble:
                 self.unsteady[number] = found.trouble
@@ -92,21 +93,21 @@ class Learner:
         nouns = " and ".join(dict.fromkeys(spot.noun for spot in spots))
         shapes = tuple(spot.shape for spot in spots)
         title = f"{nouns} after {name}" if name else nouns
-        is_token = bool(_NAMES_A_TOKEN.search(name)) and "number" not in nouns
+        is_token = bool(_NAMES_A_TOKEN.search(name)) and not any(s.is_number for s in spots)
         form = _Form(_scope(part), tuple(before[:depth]), shapes, gaps, after, title, is_token)
-        self._sites[form].append(_Site(place, request, before, spots[0].samples))
+        self._sightings[form].append(_Sighting(place, request, before, spots[0].samples))
         self._varying.update((*place[:2], spot.start) for spot in spots)
 
     def rules(self, texts: Texts) -> list[Rule]:
         """`texts` has every answer of the first run, the steady ones too."""
-        forms = sorted(self._sites, key=lambda form: -len(self._sites[form]))[:MOST_RULES]
+        forms = sorted(self._sightings, key=lambda form: -len(self._sightings[form]))[:MOST_RULES]
         finders = {form: pattern.compiled(_pattern(form, form.anchor)) for form in forms}
-        steady: dict[_Form, list[_Site]] = defaultdict(list)
+        steady: dict[_Form, list[_Sighting]] = defaultdict(list)
         for number, request, view in texts if forms else ():
             for (position, part), form in product(enumerate(view), forms):
                 if form.scope == _scope(part):
                     steady[form] += [
-                        _Site(
+                        _Sighting(
                             (number, position, start),
                             request,
                             anchor.before(part.text, start, 0, part.kind == "head")[0],
@@ -118,7 +119,7 @@ class Learner:
         found = [
             rule
             for form in forms
-            for rule in self._narrowed(form, self._sites[form], steady[form], len(form.anchor))
+            for rule in self._narrowed(form, self._sightings[form], steady[form], len(form.anchor))
         ]
         return _named_apart(found[:MOST_RULES])
 
@@ -128,43 +129,59 @@ class Learner:
         return not troubled and place not in self._varying
 
     def _narrowed(
-        self, form: _Form, sites: list[_Site], steady: list[_Site], depth: int
+        self, form: _Form, sightings: list[_Sighting], steady: list[_Sighting], depth: int
     ) -> Iterator[Rule]:
-        steps = tuple(sites[0].before[:depth])
-        steady = [site for site in steady if tuple(site.before[:depth]) == steps]
-        # A number with few values, such as a time in ms, is often the same in every run by chance.
-        longest = all(len(site.before) <= depth for site in sites)
-        requests = sorted({site.request for site in sites})
-        seen = {value for site in sites for value in site.values}
-        by_chance = longest and len(requests) > 1 and all(site.values <= seen for site in steady)
-        crowded = {site.place[:2] for site in steady} & {site.place[:2] for site in sites}
-        if not steady or (by_chance and not crowded):
+        """Lengthens the anchor until it hides no steady value, or else names the requests."""
+        steps = tuple(sightings[0].before[:depth])
+        steady = [sighting for sighting in steady if tuple(sighting.before[:depth]) == steps]
+        longest = all(len(sighting.before) <= depth for sighting in sightings)
+        requests = {sighting.request for sighting in sightings}
+        if not steady or (longest and _steady_by_chance(sightings, steady)):
             # Any other value says nothing of its like in requests that are added later.
-            seen_in = sorted({site.request for site in (*sites, *steady)})
+            seen_in = sorted({sighting.request for sighting in (*sightings, *steady)})
             yield _rule(form, steps, () if form.is_token else tuple(seen_in))
-        elif not longest and not _alike(sites, steady):
-            branches: dict[tuple[str, ...], list[_Site]] = defaultdict(list)
-            for site in sites:
-                branches[tuple(site.before[depth : depth + 1])].append(site)
+        elif not longest and not _alike(sightings, steady):
+            branches: dict[tuple[str, ...], list[_Sighting]] = defaultdict(list)
+            for sighting in sightings:
+                branches[tuple(sighting.before[depth : depth + 1])].append(sighting)
             for step, branch in branches.items():
                 yield from self._narrowed(form, branch, steady, depth + len(step))
         elif not longest:
-            yield from self._narrowed(form, sites, steady, len(sites[0].before))
-        elif not {site.request for site in steady} & {*requests}:
-            yield _rule(form, steps, tuple(requests))
+            yield from self._narrowed(form, sightings, steady, len(sightings[0].before))
+        elif not {sighting.request for sighting in steady} & requests:
+            yield _rule(form, steps, tuple(sorted(requests)))
         else:
-            for site in sites:
-                self.unsteady[site.place[0]] = (
+            for sighting in sightings:
+                self.unsteady[sighting.place[0]] = (
                     "a value that cannot be told from steady ones beside it"
                 )
+
+
+def lesson(
+    viewer: Viewer, varying: Iterable[Sequence[Answer]], first_run: Iterable[Answer]
+) -> tuple[list[Rule], dict[int, str]]:
+    """The rules for answers as each run gave them, and why some vary beyond what rules cover."""
+    learner = Learner()
+    for runs in varying:
+        learner.see(runs[0].number, runs[0].request, [*map(viewer.normalized, runs)])
+    rules = learner.rules((a.number, a.request, viewer.normalized(a)) for a in first_run)
+    return rules, learner.unsteady
 
 
 def _scope(part: Part) -> str:
     return "headers" if part.kind == "head" else "body"
 
 
-def _alike(sites: list[_Site], steady: list[_Site]) -> bool:
-    return all(site.before == sites[0].before for site in (*sites, *steady))
+def _steady_by_chance(varying: list[_Sighting], steady: list[_Sighting]) -> bool:
+    """A number with few values, such as a time in ms, is often the same in every run."""
+    seen = {value for each in varying for value in each.values}
+    in_one_text = {each.place[:2] for each in steady} & {each.place[:2] for each in varying}
+    on_many_pages = len({each.request for each in varying}) > 1
+    return on_many_pages and not in_one_text and all(each.values <= seen for each in steady)
+
+
+def _alike(sightings: list[_Sighting], steady: list[_Sighting]) -> bool:
+    return all(sighting.before == sightings[0].before for sighting in (*sightings, *steady))
 
 
 def _clusters(text: bytes, spots: list[Spot]) -> Iterator[tuple[int, list[Spot]]]:
@@ -193,7 +210,7 @@ def _pattern(form: _Form, steps: Sequence[str]) -> str:
 
 
 def _rule(form: _Form, steps: Sequence[str], requests: tuple[str, ...]) -> Rule:
-    replace = "<VOLATILE>" + "".join(f"${{{n}}}<VOLATILE>" for n in range(1, len(form.shapes)))
+    replace = VOLATILE + "".join(f"${{{n}}}{VOLATILE}" for n in range(1, len(form.shapes)))
     return Rule(form.name, _pattern(form, steps), replace, form.scope, requests)
 
 

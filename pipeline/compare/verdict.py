@@ -40,9 +40,13 @@ class Difference(msgspec.Struct):
     kind: str = ""  # a key of configs/kinds.toml
     errors: list[Cause] = []  # new on this PHP, the likeliest cause first
     cause: Cause | None = None
-    follows: int = 0  # the request whose missed capture or lost answer this follows
+    follows: int = 0  # the request whose missed capture this follows
     noise: str = ""  # "all" or "some" of it varies on the old PHP too
     reason: str | None = None  # why it is accepted
+
+    @property
+    def has_fatal(self) -> bool:
+        return self.cause is not None and self.cause.error.level == "fatal"
 
 
 class Group(msgspec.Struct):

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from pipeline import assets, content
 from pipeline.compare import jsonvalue, layout
 from pipeline.compare.normalize import Normalizers
-from pipeline.replay.recording import Answer, Call, Effect
+from pipeline.replay.recording import CUT_SHORT, Answer, Call, Effect
 from pipeline.requestfile.plan import Rules
 
-_ALWAYS_COMPARED = ("content-type", "location", "allow", "set-cookie", "hopgate-cut-short")
+_ALWAYS_COMPARED = ("content-type", "location", "allow", "set-cookie", CUT_SHORT)
 
 
 class Part(NamedTuple):

@@ -49,6 +49,10 @@ class Spot:
     noun: str  # the shape in words
     samples: frozenset[bytes] = frozenset()  # of a number: what each run had
 
+    @property
+    def is_number(self) -> bool:
+        return self.shape == _NUMBER
+
 
 @dataclass
 class Findings:
@@ -83,9 +87,7 @@ def find(texts: Sequence[bytes]) -> Findings:
             found.spots += [_with_its_date(first, spot) for spot in spots]
     found.troubled = _joined(found.troubled)
     # A value beside a random pick, such as its price, is part of the pick: it is content.
-    beside = {
-        s for s in found.spots if found.is_troubled(s.start, _NEAR if s.shape == _NUMBER else 24)
-    }
+    beside = {s for s in found.spots if found.is_troubled(s.start, _NEAR if s.is_number else 24)}
     found.spots = [spot for spot in found.spots if spot not in beside]
     found.troubled = _joined(found.troubled + [(spot.start, spot.end) for spot in beside])
     return found

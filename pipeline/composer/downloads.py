@@ -5,9 +5,8 @@ import re
 import stat
 from collections.abc import Iterable
 
-from pipeline import userfile
-from pipeline.composer.loose import Package
-from pipeline.composer.manifest import Composer, is_remote
+from pipeline import atomic
+from pipeline.composer.manifest import Composer, Package, is_remote
 from pipeline.workspace import state, tree
 from pipeline.workspace.store import Store
 from pipeline.workspace.tree import Tree
@@ -20,7 +19,7 @@ def usable(composer: Composer, store: Store) -> Tree:
     found: Tree = {}
     for name in _names(composer.locked()) if composer.lock else composer.required():
         if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and (cache / "files" / name).is_dir():
-            files = tree.scan(cache / "files" / name, tree.excluding([], ["*.hopgate-part"]))
+            files = tree.scan(cache / "files" / name, tree.excluding([], [f"*{atomic.PART}"]))
             found |= tree.under(f"files/{name}".encode(), files)
     store.take(found, lambda path: os.fsencode(cache) + b"/" + path)
     return found
@@ -31,7 +30,7 @@ def keep(new: Tree, installed: Iterable[Package], store: Store) -> None:
     for path, entry in tree.select(new, folders).items():
         if stat.S_ISREG(entry.mode):
             place = state.shared_cache() / "composer" / os.fsdecode(path)
-            userfile.replace(place, store.read(path, entry))
+            atomic.write(place, store.read(path, entry))
 
 
 def _names(packages: Iterable[Package]) -> list[str]:

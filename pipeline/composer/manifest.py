@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from pipeline.composer import constraint, repositories
-from pipeline.composer.loose import Package, at, objects, strings, table
+from pipeline.loose import at, objects, strings, table
 from pipeline.workspace import sealed, tree
 from pipeline.workspace.source import Source
 
+Package = dict[str, Any]
 _DURING_AN_INSTALL = re.compile(
     r"(?:pre|post)-(?!root-|create-project|status|archive)|init$|command$"
 )

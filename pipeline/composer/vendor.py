@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from pipeline.composer import constraint, repositories
-from pipeline.composer.loose import Package, at, objects, table
-from pipeline.composer.manifest import Composer
+from pipeline.composer.manifest import Composer, Package
+from pipeline.loose import at, objects, table
 from pipeline.workspace import tree
 
 

@@ -8,12 +8,12 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pipeline import content, pattern
+from pipeline.content import as_bytes, as_text, header
 from pipeline.draft import captures
 from pipeline.draft.requests import TOKEN_NAME, Draft, as_form, literal
 from pipeline.errors import HopgateError
 from pipeline.proxy import fields, har
 from pipeline.proxy.har import Entry
-from pipeline.proxy.message import as_bytes, as_text, header
 from pipeline.runtime.protocol import ADDRESS
 
 _PASSWORD = re.compile(r"(?i)passw|passphrase|(?<![a-z])(?:pass|pwd)(?![a-z])")

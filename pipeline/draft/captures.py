@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from pipeline import pattern
 from pipeline.compare import anchor
+from pipeline.content import as_bytes
 from pipeline.draft.requests import Draft, numbered
-from pipeline.proxy.message import as_bytes
 
 _MOST_PLACES = 20
 _RANDOM = re.compile(

@@ -10,11 +10,11 @@ from urllib.parse import parse_qsl, unquote, urlencode
 from pipeline.draft import captures, frontier
 from pipeline.draft.page import Form, Page, within_app
 from pipeline.draft.requests import SIGNS_OUT, TOKEN_NAME, Draft, as_form, literal
-from pipeline.replay.client import Client, Visitor
+from pipeline.replay.client import Client
 from pipeline.replay.recording import Answer
 from pipeline.replay.site import Site
 from pipeline.requestfile.model import Request, Sequence
-from pipeline.runtime.protocol import APP
+from pipeline.runtime.protocol import APP, in_tree
 from pipeline.workspace import tree
 
 SECONDS_LIMIT = 300
@@ -47,8 +47,7 @@ class Crawl:
     ) -> None:
         self._site, self._client, self._sign_in = site, client, sign_in
         self._after: Draft = {"after": sign_in.name} if sign_in else {}
-        earlier = client.visitors[str(sign_in.name)] if sign_in else Visitor("")
-        self._visitor = earlier.going_on_as(name)
+        self._visitor = client.visitor(name, self._after.get("after"))
         self._posted = {frontier.shape(r.path) for r in client.script.requests if r.form}
         self._frontier = frontier.Frontier(self._is_static)
         self._requests: list[Draft] = []
@@ -59,8 +58,8 @@ class Crawl:
 
     def _is_static(self, url: str) -> bool:
         start, path = self._site.start, unquote(url.partition("?")[0])
-        file = os.path.normpath(f"{APP[1:]}/{start.serve.docroot}{path}")
-        is_file = bool(start.files.get(os.fsencode(file), tree.FOLDER).content)
+        file = os.path.normpath(f"{APP}/{start.serve.docroot}{path}")
+        is_file = bool(start.files.get(in_tree(file), tree.FOLDER).content)
         return is_file and not path.lower().endswith((".php", ".html", ".htm"))
 
     def run(

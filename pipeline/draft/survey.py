@@ -98,8 +98,8 @@ class Survey:
 
     def manifest(self) -> Any:
         try:
-            return json.loads(self._text("composer.json").lstrip("\ufeff"))
-        except ValueError:
+            return json.loads((self.app / "composer.json").read_bytes())
+        except (OSError, ValueError):
             return {}
 
     @cached_property

@@ -40,8 +40,7 @@ def accept(project: Project, version: str, requests: str, groups: str, reason: s
         if known[key] < 0 and each.reason is None:
             entries.append(_entry(each, version, reason))
     path = project.app / ACCEPTED
-    text = userfile.read_text(path) if path.exists() else _HEAD
-    userfile.replace(path, text + "".join(entries))
+    userfile.append(path, _HEAD, "".join(entries))
     console.say(
         f"Accepted {console.count(len(chosen), 'difference')} in {path}. Commit it, "
         "and run the hop again."

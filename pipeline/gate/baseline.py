@@ -2,12 +2,15 @@
 
 import os
 from collections import Counter
-from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from pipeline import console
 from pipeline.errors import Red, Unavailable
 from pipeline.gate import runtimes
-from pipeline.gate.before import before, fingerprint, old_source, saved_recording
+from pipeline.gate.before import before, saved_recording
+from pipeline.gate.fixtures import fingerprint, old_source
 from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.project import SAVED, Project, once
 from pipeline.gate.side import Side
@@ -20,23 +23,33 @@ _MANY_FILES = 50_000
 
 @once
 def old_side(project: Project) -> Side:
-    return Side(project, "baseline", before(project).version, lambda: old_source(project))
+    return Side(project, before(project).version, lambda: old_source(project), is_hop=False)
 
 
 def files(project: Project) -> Files:
     return Files(project.out, "baseline", before(project).version)
 
 
-def _place_and_key(project: Project) -> tuple[str, str]:
-    """The key's second half is left off when the old PHP can no longer be had."""
-    old, runtime, instant = before(project), runtimes.runtime(project), runtimes.instant(project)
-    name = f"baseline.{old.name}.{runtime.kind}{'.real-clock' if instant is None else ''}"
+class _Key(NamedTuple):
+    inputs: str
+    machine: str  # empty when the old PHP can no longer be had, and so must not count
+
+
+def _place(project: Project) -> Path:
+    kind = runtimes.runtime(project).kind
+    suffix = ".real-clock" if runtimes.instant(project) is None else ""
+    return pin.baseline(project.folder, before(project).name, kind + suffix)
+
+
+def _key(project: Project) -> _Key:
+    old, root = before(project), runtimes.runtime(project).root
     excluded = sorted(old.pin.tree.keys() - old.files.keys()) if old.pin else []
-    key = sealed.digest(fingerprint(project), instant, runtime.root, *excluded)
-    with suppress(Unavailable):
+    inputs = sealed.digest(fingerprint(project), runtimes.instant(project), root, *excluded)
+    try:
         machine = runtimes.environment(project, old.version)
-        key += sealed.digest(machine, state.own_build(), project.settings.install)
-    return name, key
+    except Unavailable:
+        return _Key(inputs, "")
+    return _Key(inputs, sealed.digest(machine, state.own_build(), project.settings.install))
 
 
 def current(project: Project) -> Recording | None:
@@ -49,54 +62,34 @@ def current(project: Project) -> Recording | None:
                 "(`hopgate replay:record`; on a fresh checkout, set baseline.ref in hopgate.toml)."
             )
         return old.saved
-    name, key = _place_and_key(project)
-    found = sealed.read(project.folder / name, Summary)
-    return found if found is not None and found.key.startswith(key) else None
+    found = sealed.read(_place(project), Summary)
+    return found if found is not None and found.key.startswith("".join(_key(project))) else None
 
 
 @once
 def ensure(project: Project) -> Recording:
-    old = before(project)
-    if (found := current(project)) is None:
+    old, found = before(project), current(project)
+    if found is None:
         found = _record(project)
     if old.pin is not None and not pin.is_saved(project.folder, old.name):
         old_source(project).fetch(old.pin.tree)
         pin.save(project.folder, old.pin, old.name)
-        for path in project.folder.glob("baseline.*"):
-            if not path.name.startswith(f"baseline.{old.name}."):
-                path.unlink()
     return found
 
 
 def _record(project: Project) -> Recording:
     from pipeline.replay.soundness import Soundness
 
-    name, key = _place_and_key(project)
-    if (outdated := sealed.read(project.folder / name, Summary)) is not None:
-        what = "the requests, `serve`, a fixture or `exclude`"
-        if outdated.key.startswith(key[: len(outdated.key) // 2]):
-            what = "the old PHP's build, a service's image, `install` or hopgate"
-        console.note(f"Recording the baseline again from the pinned source, as {what} changed.")
-    elif len(every := before(project).files) > _MANY_FILES:
-        ((folder, size),) = Counter(path.partition(b"/")[0] for path in every).most_common(1)
-        console.note(
-            f"Copying {len(every):,} files, {size:,} of them in {os.fsdecode(folder)}. Runs are "
-            "faster with what the requests do not need under `exclude` in hopgate.toml."
-        )
-    soundness = Soundness(project.script().file)
+    _say_what_comes(project)
+    record = partial(old_side(project).record, soundness=Soundness(project.script().file))
     try:
-        recording = sealed.write(
-            project.folder / name,
-            key,
-            Summary,
-            lambda writer: old_side(project).record(writer, soundness),
-        )
+        recording = sealed.write(_place(project), "".join(_key(project)), Summary, record)
     except Red as error:
         version = before(project).version
         raise Red(
             f"The baseline on PHP {version} was refused, and nothing was changed.\n{error}"
         ) from None
-    errors = write_transcript(project, recording)
+    errors = _write_transcript(project, recording)
     console.say(f"Replay: recorded {_size(recording)} from {project.request_file().name}.")
     if errors:
         log = files(project)["php-errors.txt"]
@@ -105,15 +98,28 @@ def _record(project: Project) -> Recording:
         console.note(
             "PHP's clock is pinned and the services' clocks are real: SQL's NOW() still varies."
         )
-    project.recorded = True
     return recording
+
+
+def _say_what_comes(project: Project) -> None:
+    if (outdated := sealed.read(_place(project), Summary)) is not None:
+        what = "the requests, `serve`, a fixture or `exclude`"
+        if outdated.key.startswith(_key(project).inputs):
+            what = "the old PHP's build, a service's image, `install` or hopgate"
+        console.note(f"Recording the baseline again from the pinned source, as {what} changed.")
+    elif len(every := before(project).files) > _MANY_FILES:
+        ((folder, size),) = Counter(path.partition(b"/")[0] for path in every).most_common(1)
+        console.note(
+            f"Copying {len(every):,} files, {size:,} of them in {os.fsdecode(folder)}. Runs are "
+            "faster with what the requests do not need under `exclude` in hopgate.toml."
+        )
 
 
 def _size(recording: Recording) -> str:
     return f"{console.count(len(recording), 'answer')} on PHP {recording.meta.version}"
 
 
-def write_transcript(project: Project, recording: Recording) -> int:
+def _write_transcript(project: Project, recording: Recording) -> int:
     """Returns how many errors PHP logged."""
     from pipeline.compare.view import Viewer
     from pipeline.report import transcript
@@ -128,14 +134,14 @@ def write_transcript(project: Project, recording: Recording) -> int:
 
 def show(project: Project) -> None:
     """`replay:baseline` on its own."""
+    is_new = current(project) is None
     recording = ensure(project)
-    is_new = project.recorded
     memo = project.steps / "transcript"
     key = sealed.digest(recording.digest, project.plan().rules, os.fsencode(project.out))
     outputs = sealed.load(memo, Outputs, key)
     if outputs is None or not outputs.are_intact():
         if not is_new:
-            write_transcript(project, recording)
+            _write_transcript(project, recording)
         sealed.save(memo, written(files(project).all()), key)
     if not is_new:
         origin = before(project).description

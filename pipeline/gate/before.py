@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from pipeline import atomic
 from pipeline.composer.manifest import Composer, stated_php
 from pipeline.composer.vendor import Vendor
 from pipeline.console import some
@@ -36,15 +37,15 @@ class Before:
 
 @once
 def before(project: Project) -> Before:
-    ref = project.settings.baseline.ref
-    if project.checking:
+    ref, is_repinning = project.settings.baseline.ref, "replay:repin" in project.tasks
+    if "replay:check" in project.tasks:
         return _from_saved(project)
-    kept = None if project.repinning else pin.load(project.folder)
+    kept = None if is_repinning else pin.load(project.folder)
     if kept and (ref is None or ref == kept.ref):
         found = _pinned(project, kept, partial(_repair, project))
-        if ref is None and not project.saving:
+        if ref is None and "replay:record" not in project.tasks:
             _refuse_if_overtaken(project, found, kept.instant)
-    elif ref is None and not project.repinning and (project.app / SAVED).exists():
+    elif ref is None and not is_repinning and (project.app / SAVED).exists():
         found = _from_saved(project)
     else:
         source, commit = _commit(project, ref) if ref else (project.working_tree(), None)
@@ -147,7 +148,7 @@ def _commit(project: Project, ref: str) -> tuple[Source, str]:
     """What git ignores, such as .env and vendor/, is in no commit, and comes from the app."""
     from pipeline.workspace import git
 
-    with tempfile.TemporaryDirectory(".hopgate-part", ".", project.folder) as scratch:
+    with tempfile.TemporaryDirectory(atomic.PART, ".", project.folder) as scratch:
         folder = Path(scratch, "app")
         folder.mkdir()
         commit = git.export(project.app, ref, folder)
@@ -170,38 +171,3 @@ def _repair(project: Project, wanted: Tree) -> None:
     now.fetch({path: entry for path, entry in now.files.items() if entry.content in contents})
     if lost := [os.fsdecode(path) for path, _ in project.store.missing(missing)]:
         raise pin.lost(f"hopgate's pinned copy of {some(lost)} is damaged.")
-
-
-@once
-def fingerprint(project: Project) -> str:
-    plan = project.plan()
-    if not plan.fixtures:
-        return plan.fingerprint
-    return sealed.digest(plan.fingerprint, tree.content_digest(fixtures(project)))
-
-
-@once
-def fixtures(project: Project) -> Tree:
-    files = project.working_tree().files
-    for path in project.plan().fixtures:
-        if os.fsencode(path) not in files:
-            raise HopgateError(
-                f'{project.request_file()}: serve.fixtures: the app has no "{path}". Correct it.'
-            )
-    return tree.select(files, map(os.fsencode, project.plan().fixtures))
-
-
-@once
-def old_source(project: Project) -> Source:
-    """The old app, with today's fixtures."""
-    source = before(project).source
-    if source is None:
-        raise HopgateError(
-            f"This needs the old app, and only {SAVED} is left of it here. Name its commit as "
-            "baseline.ref in hopgate.toml, or check it out and run `hopgate replay:repin`."
-        )
-    if not (fresh := fixtures(project)):
-        return source
-    replaced = tree.select(source.files, map(os.fsencode, project.plan().fixtures))
-    project.working_tree().fetch(fresh)
-    return Source(tree.merged(source.files, fresh, replaced), source.store, source.fetch)

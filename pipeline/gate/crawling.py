@@ -33,9 +33,9 @@ def crawl(
     """`known` are the requests drafted from the app's routes."""
     script = load.check(path, data, marks)
     sign_in = _sign_in(script, options.sequence)
-    project.stand_in(script)
+    side = baseline.old_side(project.with_script(script))
     pages = [each["path"] for each in known if "skip" not in each and each["path"] != UNKNOWN_PATH]
-    with baseline.old_side(project).serving(afresh=True) as site:
+    with side.serving(side.start(), afresh=True) as site:
         client, soundness, home = Client(site, script), Soundness(script.file), "/"
         for request, answer in client.replay():
             soundness.see(request, answer)
@@ -74,14 +74,14 @@ def _landing(answer: Answer, otherwise: str) -> str:
 
 def _prove(project: Project, script: Script, sequences: list[Draft]) -> None:
     """Switches off what answers otherwise on a second run, so that the draft runs as it is."""
-    project.stand_in(script)
+    side = baseline.old_side(project.with_script(script))
     drafted = {
         each["name"]: iter([request for request in each["requests"] if "skip" not in request])
         for each in sequences
     }
     working = 0
     with (
-        baseline.old_side(project).serving(afresh=True) as site,
+        side.serving(side.start(), afresh=True) as site,
         console.progress("Trying the draft"),
     ):
         for _, answer in Client(site, script).replay():

@@ -7,8 +7,7 @@ from typing import Any
 
 import tomli_w
 
-from pipeline import assets, console, settings, userfile
-from pipeline.composer.loose import objects
+from pipeline import assets, atomic, console, settings
 from pipeline.composer.manifest import stated_php
 from pipeline.console import count
 from pipeline.draft import render, requests, routes
@@ -17,6 +16,7 @@ from pipeline.draft.routes import Route
 from pipeline.draft.survey import Survey
 from pipeline.errors import HopgateError
 from pipeline.gate.project import Project
+from pipeline.loose import objects
 from pipeline.requestfile import plan
 from pipeline.workspace import pin, tree
 
@@ -77,7 +77,7 @@ def _unused(name: str, path: Path) -> str:
 def _write(path: Path, data: dict[str, Any], more: str = "") -> None:
     is_json = path.suffix == ".json"
     text = render.as_json(data) if is_json else render.as_jsonnet(data, _COMMENT + more)
-    userfile.replace(path, text)
+    atomic.write(path, text)
     sequences = [{"requests": data.get("requests", [])}, *data.get("sequences", [])]
     every = [(part, each) for part in sequences for each in part["requests"]]
     off = sum("skip" in part or "skip" in each for part, each in every)
@@ -112,8 +112,7 @@ def _write_settings(project: Project, survey: Survey) -> None:
         "exclude": survey.node_modules,
     }
     text = tomli_w.dumps({key: value for key, value in data.items() if value})
-    userfile.replace(path, text if known == old else _GUESS + text)
-    project.settings = project.read_settings()
+    atomic.write(path, text if known == old else _GUESS + text)
     origin = f"PHP {old}" if known == old else f"PHP {old} (a guess)"
     console.say(f"Wrote {path}: from {origin}, hops to {', '.join(hops) or 'none'}.")
 
@@ -134,14 +133,14 @@ def _routes(project: Project, path: Path, data: dict[str, Any], survey: Survey) 
     found = []
     if (project.app / "artisan").is_file() and (project.app / "vendor/autoload.php").is_file():
         from pipeline.gate import baseline
-        from pipeline.replay import site
+        from pipeline.replay.site import opened
         from pipeline.requestfile import load
 
         why = "it listed nothing"
         try:
-            project.stand_in(load.check(path, data, {}))
-            with site.opened(baseline.old_side(project).start()) as box:
-                found = routes.from_artisan(box.run("php artisan route:list --json").output)
+            side = baseline.old_side(project.with_script(load.check(path, data, {})))
+            with opened(side.start()) as site:
+                found = routes.from_artisan(site.run("php artisan route:list --json").output)
         except HopgateError as error:
             why = str(error)
         if not found:

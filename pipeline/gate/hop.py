@@ -9,11 +9,12 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import console
+from pipeline import console, locks
 from pipeline.compare.verdict import Verdict
 from pipeline.errors import Red, Unavailable
 from pipeline.gate import baseline, runtimes
-from pipeline.gate.before import before, fingerprint, fixtures
+from pipeline.gate.before import before
+from pipeline.gate.fixtures import fingerprint, fixtures
 from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.project import Project, once
 from pipeline.gate.side import Side
@@ -21,7 +22,7 @@ from pipeline.gate.step import Step
 from pipeline.replay.likeness import like
 from pipeline.replay.recording import Answer, Recording, Summary
 from pipeline.report.files import Files
-from pipeline.workspace import sealed, state, tree
+from pipeline.workspace import sealed, tree
 from pipeline.workspace.sealed import Writer
 from pipeline.workspace.source import Source
 
@@ -61,9 +62,11 @@ class Hop:
     def __init__(self, project: Project, version: str) -> None:
         self.project, self.version = project, version
         self.files = Files(project.out, "hop", version)
-        self.side = Side(
-            project, version, version, lambda: _new_source(project, project.working_tree().digest)
-        )
+
+        def source() -> Source:
+            return _new_source(project, project.working_tree().digest)
+
+        self.side = Side(project, version, source, is_hop=True)
         self.install, self.setup = self.side.install, self.side.setup
 
         def path(step: str) -> Path:
@@ -86,11 +89,11 @@ class Hop:
 
     def _test(self, _: Writer) -> bool:
         if command := self.project.settings.hop(self.version).test:
-            from pipeline.replay import site
+            from pipeline.replay.site import opened
 
-            with site.opened(replace(self.side.start(), instant=None)) as box:
-                box.sandbox.await_services()
-                box.require("the test command", command)
+            with opened(replace(self.side.start(), instant=None)) as site:
+                site.sandbox.await_services()
+                site.require("the test command", command)
         return True
 
     def _replay(self, writer: Writer) -> Summary:
@@ -141,14 +144,11 @@ class Hop:
 
     def _mark_noise(self, verdict: Verdict, old: Recording, new: Recording) -> None:
         """A rerun that only compares starts no PHP, so it uses what is cached or does without."""
-        unexplained = (
-            d for d in verdict.differences if not (d.cause and d.cause.error.level == "fatal")
-        )
-        if not any(unexplained) or before(self.project).source is None:
+        if all(d.has_fatal for d in verdict.differences) or before(self.project).source is None:
             return
         step = _again(self.project)
         try:
-            with state.locked(self.project.steps / "again.lock"):
+            with locks.locked(self.project.steps / "again.lock"):
                 again = step.ensure() if self.answers.ran else step.current()
         except (Red, Unavailable) as error:
             console.note(f"The old app could not be run again to look for noise: {error}")

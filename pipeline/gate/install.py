@@ -9,12 +9,12 @@ import stat
 from pathlib import Path
 
 from pipeline.composer import downloads, repositories, user
-from pipeline.composer.loose import at, strings
 from pipeline.composer.manifest import Composer
 from pipeline.composer.vendor import Vendor
 from pipeline.gate.project import Project
+from pipeline.loose import at, strings
 from pipeline.requestfile.plan import mark
-from pipeline.runtime.protocol import APP, KIT, Php, Runtime
+from pipeline.runtime.protocol import APP, KIT, Php, Runtime, in_tree
 from pipeline.workspace import tree
 from pipeline.workspace.source import Source
 from pipeline.workspace.tree import Entry, Tree
@@ -44,7 +44,8 @@ def inputs(project: Project, vendor: Vendor) -> object:
 
 def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[Tree, list[bytes]]:
     """What it changes in the app, and what it removes."""
-    from pipeline.replay import site, traces
+    from pipeline.replay import traces
+    from pipeline.replay.site import Start, opened
     from pipeline.requestfile.model import Serve
 
     composer, store = vendor.composer, project.store
@@ -58,14 +59,14 @@ def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[T
     folders |= {place: tree.inside(held, files) for place, held in outside.items()}
     laid_out: Tree = {}
     for place, content in folders.items():
-        laid_out |= tree.under(os.fsencode(place[1:]), content)
+        laid_out |= tree.under(in_tree(place), content)
 
     command, kit_files = _command(project, runtime, composer.app)
     command += " install --no-interaction --no-progress" + " --no-dev" * (not vendor.has_dev)
     environment = _environment(project, runtime, kit_files)
     if any(url.startswith("~") for url in strings(at(composer.manifest, "repositories"))):
         environment["HOME"] = str(Path.home())  # for ~/lib; nothing else of it is there
-    start = site.Start(
+    start = Start(
         runtime,
         php,
         store,
@@ -76,17 +77,15 @@ def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[T
         more_mounts=list(folders),
         unwritten_env=environment,
     )
-    with site.opened(start) as box:
-        box.require("the install", command, app)
-        changed, gone = traces.changes(box, [app, _DOWNLOADS])
+    with opened(start) as site:
+        site.require("the install", command, app)
+        changed, gone = traces.changes(site, [app, _DOWNLOADS])
 
-    inside = os.fsencode(app[1:])
+    inside = in_tree(app)
     made = {p: _kept(p, entry, app, outside) for p, entry in tree.inside(inside, changed).items()}
     removed = [*cleared, *tree.inside(inside, dict.fromkeys(gone, tree.FOLDER))]
     after = Composer(Source(tree.merged(files, made), store, lambda _: None))
-    downloads.keep(
-        tree.inside(os.fsencode(_DOWNLOADS[1:]), changed), Vendor(after).installed, store
-    )
+    downloads.keep(tree.inside(in_tree(_DOWNLOADS), changed), Vendor(after).installed, store)
     return made, removed
 
 

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 import msgspec
 
-from pipeline import console, lifeline
+from pipeline import console, lifeline, locks
 from pipeline.console import Styled
 from pipeline.errors import Red
 from pipeline.gate.before import before, hops
 from pipeline.gate.project import Project
-from pipeline.workspace import sealed, state, tree
+from pipeline.workspace import sealed, tree
 
 
 class Rung(msgspec.Struct):
@@ -30,10 +30,13 @@ _Rungs = dict[str, Rung]
 def _rungs(project: Project) -> _Rungs:
     """They belong to one "before", and are forgotten when an upgrade is undone."""
     rungs = sealed.load(project.folder / "ladder", _Rungs, before(project).name) or {}
-    rewriting = [(v, rung) for v, rung in sorted(rungs.items()) if rung.started_on != rung.left]
-    now = _digest(project) if rewriting else ""
-    undone = next((v for v, rung in rewriting if rung.left and rung.started_on == now), None)
-    return {v: rung for v, rung in rungs.items() if undone is None or v < undone}
+    kept = {}
+    for version, rung in sorted(rungs.items()):
+        has_rewritten = rung.left and rung.left != rung.started_on
+        if has_rewritten and rung.started_on == _digest(project):
+            break
+        kept[version] = rung
+    return kept
 
 
 def _digest(project: Project) -> str:
@@ -42,7 +45,7 @@ def _digest(project: Project) -> str:
 
 @contextmanager
 def _changing(project: Project, version: str) -> Iterator[Rung]:
-    with state.locked(project.folder / "ladder.lock"):
+    with locks.locked(project.folder / "ladder.lock"):
         rungs = _rungs(project)
         yield rungs.setdefault(version, Rung())
         sealed.save(project.folder / "ladder", rungs, before(project).name)

@@ -1,30 +1,26 @@
 """`replay:learn`"""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from itertools import islice
 
 import tomli_w
 
-from pipeline import console, userfile
-from pipeline.compare.learn import Learner, stretch
-from pipeline.compare.view import Viewer
+from pipeline import atomic, console, userfile
+from pipeline.compare import steady
 from pipeline.console import Styled, count
 from pipeline.draft.requests import CRAWLED
 from pipeline.errors import Red
 from pipeline.gate import baseline
 from pipeline.gate.project import Project
-from pipeline.replay.likeness import like
 from pipeline.replay.recording import Answer, Recording, Summary
-from pipeline.requestfile.plan import LEARNED, Rule, Rules
+from pipeline.requestfile.plan import LEARNED, Rule
 from pipeline.workspace import sealed
 
 FIRST_RUNS = 3
 PROOFS = 2  # fresh runs in a row that the rules must steady
 MOST_RUNS = 12
-_UNSTEADY = "unsteady: "
 _MOST_NAMED = 15
 _HEAD = """\
 # Normalizers that `hopgate replay:learn` found by running the old app several times.
@@ -33,25 +29,19 @@ version = 1
 """
 
 
-@dataclass(frozen=True)
-class _Lesson:
-    rules: list[Rule]
-    unsteady: dict[int, str]  # why, for each answer that the rules do not steady
-
-
 def learn(project: Project) -> None:
     first, rules = baseline.ensure(project), project.plan().rules
     with ExitStack() as scratch:
         runs = [first]
         for _ in range(FIRST_RUNS):
             runs.append(_run(project, len(runs), scratch))
-        lesson, proofs = _lesson(rules, runs), 0
+        lesson, proofs = steady.lesson(rules, runs, _is_crawled), 0
         while proofs < PROOFS and len(runs) <= MOST_RUNS:
             runs.append(_run(project, len(runs), scratch))
             proofs += 1
-            still = _varying(rules.plus(lesson.rules), [first, runs[-1]])
-            if any(answers[0].number not in lesson.unsteady for answers in still):
-                lesson, proofs = _lesson(rules, runs), 0
+            still = steady.varying(rules.plus(lesson.rules), [first, runs[-1]])
+            if {*still} - lesson.unsteady.keys():
+                lesson, proofs = steady.lesson(rules, runs, _is_crawled), 0
     _write(project, lesson.rules, len(runs))
     if lesson.unsteady:
         named = (
@@ -64,8 +54,13 @@ def learn(project: Project) -> None:
         )
     if not proofs:
         raise Red("The last run still showed something new. Run `hopgate replay:learn` again.")
-    steady = f"All {count(len(first), 'answer')} are steady, proved on a fresh run."
-    console.say(Styled(steady, "bold green"))
+    said = f"All {count(len(first), 'answer')} are steady, proved on a fresh run."
+    console.say(Styled(said, "bold green"))
+
+
+def _is_crawled(answer: Answer) -> bool:
+    """Nobody chose a crawled page, so one that will not hold still must not keep the gate red."""
+    return answer.sequence.startswith(CRAWLED)
 
 
 def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
@@ -76,44 +71,10 @@ def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
     if (wait := moved_on - time.time()) > 0:
         with console.progress("Waiting for the real clock to move on"):
             time.sleep(min(wait, period))
-    path = project.steps / f".learn-{number}.hopgate-part"
+    path = project.steps / f".learn-{number}{atomic.PART}"
     scratch.callback(path.unlink, missing_ok=True)
     side = baseline.old_side(project)
     return sealed.write(path, "", Summary, lambda writer: side.record(writer, again=True))
-
-
-def _varying(
-    rules: Rules, runs: Sequence[Recording], among: Iterable[int] | None = None
-) -> Iterator[list[Answer]]:
-    """Each answer that the rules do not steady, as every run gave it."""
-    first, viewer = runs[0], Viewer(rules, runs[0].meta.php)
-    for number in range(1, len(first) + 1) if among is None else among:
-        answers = [first.record(number - 1, Answer)]
-        answers += [like(first.meta, run.record(number - 1, Answer)) for run in runs[1:]]
-        view = viewer.view(answers[0])
-        if any(viewer.view(answer) != view for answer in answers[1:]):
-            yield answers
-
-
-def _lesson(rules: Rules, runs: Sequence[Recording]) -> _Lesson:
-    php = runs[0].meta.php
-    viewer, learner, varied = Viewer(rules, php), Learner(), []
-    for answers in _varying(rules, runs):
-        varied.append(answers[0].number)
-        learner.see(answers[0].number, answers[0].request, [*map(viewer.normalized, answers)])
-    found = learner.rules(
-        (a.number, a.request, viewer.normalized(a)) for a in runs[0].records(Answer)
-    )
-    viewer, unsteady = Viewer(rules.plus(found), php), {}
-    for answers in _varying(rules.plus(found), runs, varied):
-        first, bodies = answers[0], [viewer.normalized(each)[1].text for each in answers]
-        why = learner.unsteady.get(first.number, "it varies in a way that no rule covers")
-        unsteady[first.number] = why
-        # Nobody chose a crawled page, so one that will not hold still must not keep the gate red.
-        if first.sequence.startswith(CRAWLED) and len(set(bodies)) > 1:
-            found.append(stretch(f"{_UNSTEADY}{first.identity}: {why}", first.identity, bodies))
-    left = (answers[0].number for answers in _varying(rules.plus(found), runs, unsteady))
-    return _Lesson(found, {number: unsteady[number] for number in left})
 
 
 def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
@@ -121,7 +82,7 @@ def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
         console.say(f"{runs} runs of the old app gave no new normalizer.")
         return
     path = project.app / LEARNED
-    text = userfile.read_text(path) if path.exists() else _HEAD
+    text = ""
     for rule in found:
         written = rule.as_written()
         text += "\n[[normalize]]\n" + tomli_w.dumps({"name": written.pop("name")})
@@ -129,11 +90,13 @@ def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
         if "'''" not in rule.pattern:
             text += f"pattern = '''{written.pop('pattern')}'''\n"
         text += tomli_w.dumps(written)
-    userfile.replace(path, text)
+    userfile.append(path, _HEAD, text)
     learned = count(len(found), "normalizer")
     console.say(f"Learned {learned} from {runs} runs of the old app. Review {path}:")
     _list([rule.name for rule in found if rule.scope != "page"])
-    if stretches := [rule.name.removeprefix(_UNSTEADY) for rule in found if rule.scope == "page"]:
+    if stretches := [
+        rule.name.removeprefix(steady.UNSTEADY) for rule in found if rule.scope == "page"
+    ]:
         said = "These crawled pages could not be steadied. The stretch that varies is not compared:"
         console.say(Styled(said, "yellow"))
         _list(stretches)

@@ -1,15 +1,16 @@
 """One run of hopgate on one app: its settings, its request file and its files, each read once."""
 
+import copy
 import json
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
-from pipeline import settings
+from pipeline import atomic, settings
 from pipeline.composer import repositories
 from pipeline.errors import HopgateError
 from pipeline.gate.step import Step
@@ -30,7 +31,7 @@ T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 SAVED = "hopgate.recording.json"
 _OWN_FILES = (
-    *(settings.FILE, "hopgate.*.toml", "hopgate.*.har", SAVED, *plan.NAMES, "*.hopgate-part"),
+    *(settings.FILE, "hopgate.*.toml", "hopgate.*.har", SAVED, *plan.NAMES, f"*{atomic.PART}"),
     *("booster-replay.recording.json", "dodo.py", "__pycache__", ".doit.db*"),
 )
 
@@ -56,22 +57,18 @@ def once(function: "Callable[[Project, *Ts], T]") -> "Callable[[Project, *Ts], T
 
 
 class Project:
-    """`passive` runs fetch, build and start nothing. `asked` are the hops that this run is for."""
+    """`tasks` are those named to run. A `passive` run fetches, builds and starts nothing."""
 
     def __init__(
-        self, app: Path, words: Mapping[str, str], here: Path, passive: bool = False
+        self, app: Path, words: Mapping[str, str], here: Path, tasks: Collection[str], passive: bool
     ) -> None:
         self.app = (here / os.path.expanduser(words["app"]) if "app" in words else app).resolve()
         if not self.app.is_dir():
             raise HopgateError(f"{self.app} is not a folder. Name the app with app=DIR.")
-        self.passive = passive
-        self.asked: Sequence[str] = ()
-        self.repinning = False
-        self.checking = False  # against the saved recording, even if there is a pin
-        self.saving = False  # it replaces the saved recording, whatever that holds
-        self.recorded = False  # this run has recorded the baseline
+        self.tasks, self.passive = tasks, passive
+        self.asked: Sequence[str] = ()  # the hops that this run is for
         self._script: Script | None = None
-        self._standing_in = False
+        self._plan: Plan | None = None  # of a script that stands in for the request file
         self.token = os.urandom(8).hex()
         self.lock = threading.RLock()
         self.memo: dict[tuple[Any, ...], Any] = {}
@@ -79,14 +76,14 @@ class Project:
         self.steps = self.folder / "steps"
         self.store = Store(self.folder / "files")
         self._words, self.here = words, here
-        self.settings = self.read_settings()
+        self.settings = self._read_settings()
         self.out = self.folder
         if self.settings.out:
             self.out = (self.app / os.path.expanduser(self.settings.out)).resolve()
         self.requests = Step(self.steps / "requests", Plan, self._plan_inputs, self._read_plan)
         self.requests.still_holds = Plan.is_current
 
-    def read_settings(self) -> Settings:
+    def _read_settings(self) -> Settings:
         return settings.overridden(self._stated_settings(), self._words, self.here)
 
     def _stated_settings(self) -> Settings:
@@ -117,13 +114,11 @@ class Project:
         writer.add(json.dumps(data))
         self._script = load.check(self.request_file(), data, marks)
         self._script.require_requests()
-        return self._script.summary(self.app)
+        return self._script.plan(self.app)
 
     @once
     def plan(self) -> Plan:
-        if self._standing_in and self._script:
-            return self._script.summary(self.app)
-        return self.requests.ensure().meta
+        return self._plan or self.requests.ensure().meta
 
     @once
     def script(self) -> "Script":
@@ -138,11 +133,12 @@ class Project:
             raise HopgateError(f"{script.path} changed during the run. Run the same command again.")
         return script
 
-    def stand_in(self, script: "Script") -> None:
-        """Has this run serve the app as `script` says, for commands that run before a gate can."""
-        self._script, self._standing_in = script, True
-        self.settings = replace(self.settings, file=str(script.path))
-        self.memo.clear()
+    def with_script(self, script: "Script") -> "Project":
+        """Serves the app as `script` says, for commands that run before a gate can."""
+        other = copy.copy(self)
+        other._script, other._plan, other.memo = script, script.plan(self.app), {}
+        other.settings = replace(self._read_settings(), file=str(script.path))
+        return other
 
     def is_own(self, *more: str) -> Callable[[bytes], object]:
         """Tests for hopgate's own files in the app, which are no part of its source, and `more`."""

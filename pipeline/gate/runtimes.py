@@ -14,6 +14,7 @@ from pipeline.gate.before import before, hops, old_composer
 from pipeline.gate.project import Project, once
 from pipeline.runtime.extensions import existing_in, plain_name
 from pipeline.runtime.protocol import Php, Runtime
+from pipeline.workspace import pin
 
 # Part of every PHP from 8.0 on, or hopgate's own doing.
 _NEVER_MISSING = {"json", "opcache"}
@@ -23,47 +24,55 @@ _say_once = cache(console.note)  # a crawl chooses again for each draft that it 
 @once
 def runtime(project: Project) -> Runtime:
     """The same one serves both sides, so it must be able to serve the whole ladder."""
-    settings, old = project.settings, before(project)
-    kind: str | None = settings.runtime
-    why = ""
-    if old.saved is not None:
-        if kind not in (None, old.saved.meta.runtime):
-            raise HopgateError(
-                f"The saved recording was made in the {old.saved.meta.runtime} runtime, and both "
-                f"sides must use one. Drop runtime={kind}, or record again in that runtime."
-            )
-        kind, why = old.saved.meta.runtime, "the saved recording was made in it"
-    elif kind is None and settings.image:
-        kind, why = "docker", "an image is named"
-    native_lacks = ""
-    if kind != "docker":
-        try:
-            why = why or "it has every PHP version and extension needed"
-            return _announced(project, _native(project), why)
-        except Unavailable as error:
-            if kind:
-                raise Unavailable(f"The native runtime cannot serve this app: {error}.") from None
-            why = native_lacks = str(error)
-    try:
-        chosen = _docker(project)
-        for version in _to_serve(project, "docker", project.asked) if native_lacks else ():
-            chosen.php(version)
-    except Unavailable as error:
-        native = f"\n  Native: {native_lacks}." if native_lacks else ""
-        raise Unavailable(f"No runtime can serve this app.{native}\n  Docker: {error}.") from None
-    return _announced(project, chosen, why.partition(". ")[0])
-
-
-def _announced(project: Project, chosen: Runtime, why: str) -> Runtime:
+    kind, why = _required(project)
+    chosen, why = (
+        _whichever_can(project) if kind is None else (_required_runtime(project, kind), why)
+    )
     if not (project.settings.runtime or project.passive):
         _say_once(f"Runtime: {chosen.kind}, as {why}.")
     return chosen
 
 
+def _required(project: Project) -> tuple[str | None, str]:
+    """The kind that it must be, if any, and why."""
+    stated, saved = project.settings.runtime, before(project).saved
+    if saved is None:
+        return stated or ("docker" if project.settings.image else None), "an image is named"
+    if stated not in (None, saved.meta.runtime):
+        raise HopgateError(
+            f"The saved recording was made in the {saved.meta.runtime} runtime, and both "
+            f"sides must use one. Drop runtime={stated}, or record again in that runtime."
+        )
+    return saved.meta.runtime, "the saved recording was made in it"
+
+
+def _required_runtime(project: Project, kind: str) -> Runtime:
+    try:
+        return _native(project) if kind == "native" else _docker(project)
+    except Unavailable as error:
+        raise Unavailable(f"The {kind} runtime cannot serve this app: {error}.") from None
+
+
+def _whichever_can(project: Project) -> tuple[Runtime, str]:
+    try:
+        return _native(project), "it has every PHP version and extension needed"
+    except Unavailable as error:
+        lacks = str(error)
+    try:
+        chosen = _docker(project)
+        for version in _to_serve(project, "docker", project.asked):
+            chosen.php(version)
+    except Unavailable as error:
+        raise Unavailable(
+            f"No runtime can serve this app.\n  Native: {lacks}.\n  Docker: {error}."
+        ) from None
+    return chosen, lacks.partition(". ")[0]  # without its advice
+
+
 def _to_serve(project: Project, kind: str, hops: Sequence[str]) -> list[str]:
     """The old PHP is not needed while its answers are at hand."""
     old = before(project)
-    recorded = old.saved is not None or any(project.folder.glob(f"baseline.{old.name}.{kind}*"))
+    recorded = old.saved is not None or pin.baselines(project.folder, old.name, kind)
     return sorted({*hops, *(() if recorded else [old.version])})
 
 
@@ -90,9 +99,9 @@ def _native(project: Project) -> Runtime:
     from pipeline.runtime.native import Native
 
     settings = project.settings
-    if project.plan().service_images:
-        raise Unavailable("serve.services needs Docker")
     native = Native(project.app, settings, project.folder, project.store, project.passive)
+    for image in project.plan().service_images:
+        native.identify(image)
     ladder = [] if settings.runtime else hops(project)
     versions = _to_serve(project, "native", [*ladder, *project.asked])
     native.require(versions)

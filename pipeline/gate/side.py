@@ -1,8 +1,7 @@
 """One side of a hop: an app on a PHP, with its install, its setup and its replay."""
 
-import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -13,17 +12,17 @@ from pipeline import console
 from pipeline.composer.manifest import Composer
 from pipeline.composer.vendor import Vendor
 from pipeline.gate import before, install, runtimes
+from pipeline.gate.fixtures import fingerprint
 from pipeline.gate.project import Project
 from pipeline.gate.step import Step
 from pipeline.replay.recording import FORMAT, Summary
-from pipeline.runtime.protocol import APP, TMP
+from pipeline.runtime.protocol import APP, TMP, in_tree
 from pipeline.workspace import sealed, tree
 from pipeline.workspace.sealed import Sealed, Writer
 from pipeline.workspace.source import Source
 from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
-    from pipeline.replay.outbound import World
     from pipeline.replay.site import Site, Start
     from pipeline.replay.soundness import Soundness
 
@@ -42,12 +41,13 @@ def _laid_over(files: Tree, result: Sealed[bool]) -> Tree:
 
 
 class Side:
-    """`install`'s summary is whether Composer ran; `setup`'s, whether it runs in every replay."""
+    """The summary of `setup` is whether it must run in every replay."""
 
     def __init__(
-        self, project: Project, name: str, version: str, source: Callable[[], Source]
+        self, project: Project, version: str, source: Callable[[], Source], is_hop: bool
     ) -> None:
-        self.project, self.name, self.version, self.source = project, name, version, source
+        self.project, self.version, self.source, self.is_hop = project, version, source, is_hop
+        name = version if is_hop else "baseline"
         self.install = Step(
             project.steps / f"install-{name}", bool, self._install_inputs, self._install
         )
@@ -62,10 +62,6 @@ class Side:
             earlier = before.old_composer(self.project) if self.is_hop else None
             self._vendor = Vendor(Composer(source), earlier)
         return self._vendor
-
-    @property
-    def is_hop(self) -> bool:
-        return self.name == self.version
 
     def _installs(self) -> bool:
         return self.project.settings.install and self.vendor().needs_install
@@ -88,19 +84,20 @@ class Side:
         return self.source().digest, project.plan().serving, machine, runtimes.instant(project)
 
     def _set_up(self, writer: Writer) -> bool:
-        from pipeline.replay import site, traces
+        from pipeline.replay import traces
+        from pipeline.replay.site import opened
 
         plan = self.project.plan()
         if not plan.has_setup or plan.service_images or runtimes.runtime(self.project).root:
             return plan.has_setup
-        with site.opened(self.start()) as box:
-            box.pin_clock()
-            traces.mark_the_time(box)
-            box.require("setup", str(box.start.serve.setup))
-            if not traces.are_files_of_the_app(box):
+        with opened(self.start()) as site:
+            site.pin_clock()
+            traces.mark_the_time(site)
+            site.require("setup", str(site.start.serve.setup))
+            if not traces.are_files_of_the_app(site):
                 return True
-            traces.backdate(box)
-            writer.add(Layer(*traces.changes(box, [APP, TMP])))
+            traces.backdate(site)
+            writer.add(Layer(*traces.changes(site, [APP, TMP])))
         return False
 
     def start(self) -> "Start":
@@ -117,7 +114,7 @@ class Side:
             runtimes.php(project, self.version),
             project.store,
             project.steps,
-            tree.under(os.fsencode(APP[1:]), installed),
+            tree.under(in_tree(APP), installed),
             serve,
             World(authority, script.recorded_calls, script.mocks, serve.outbound.ignore),
             runtimes.instant(project),
@@ -125,33 +122,27 @@ class Side:
 
     @contextmanager
     def serving(
-        self,
-        afresh: bool = False,
-        adjust: Callable[["World"], None] = lambda _: None,
-        kit_files: Mapping[str, bytes] = {},
-        first: Callable[["Site"], None] = lambda _: None,
+        self, start: "Start", afresh: bool, first: Callable[["Site"], None] = lambda _: None
     ) -> Iterator["Site"]:
         """The app, set up and served. `afresh` runs setup again, whatever is cached."""
-        from pipeline.replay import site, traces
+        from pipeline.replay import traces
+        from pipeline.replay.site import opened
 
-        start = replace(self.start(), kit_files=kit_files)
         sets_up = start.serve.setup and (afresh or self.setup.ensure().meta)
         if start.serve.setup and not sets_up:
             start = replace(start, files=_laid_over(start.files, self.setup.ensure()))
-        if start.world:
-            adjust(start.world)
-        with site.opened(start) as box:
-            first(box)
-            box.pin_clock()
-            with box.timed("services"):
-                box.sandbox.await_services()
+        with opened(start) as site:
+            first(site)
+            site.pin_clock()
+            with site.timed("services"):
+                site.sandbox.await_services()
             if sets_up:
-                with box.timed("setup"):
-                    box.require("setup", str(start.serve.setup))
-                traces.backdate(box)
-            box.serve()
-            yield box
-            box.sandbox.check_services()
+                with site.timed("setup"):
+                    site.require("setup", str(start.serve.setup))
+                traces.backdate(site)
+            site.serve()
+            yield site
+            site.sandbox.check_services()
 
     def record(
         self, writer: Writer, soundness: "Soundness | None" = None, again: bool = False
@@ -162,39 +153,40 @@ class Side:
         project, script = self.project, self.project.script()
         php, source = runtimes.php(project, self.version), self.source()
         memo_key = sealed.digest(php.build, script.file.serve.ini)
-        memo = project.steps / f"compile-{self.name}"
+        memo = project.steps / f"compile-{self.version}"
         check = reach.CompileCheck(source.files if self.is_hop else {}, memo, memo_key)
-        with self.serving(again, kit_files=check.kit_files, first=check.start) as box:
-            sender = client.Client(box, script)
+        start = replace(self.start(), kit_files=check.kit_files)
+        with self.serving(start, again, check.start) as site:
+            sender = client.Client(site, script)
             requests = console.count(len(script.requests), "request")
             doing = f"Replaying {requests} on PHP {php.version}"
             doing += " again, to see what varies" if again else ""
             with (
-                reach.watching_writes(box) as wrote,
-                box.timed("requests"),
+                reach.watching_writes(site) as wrote,
+                site.timed("requests"),
                 console.progress(doing, len(script.requests)) as advance,
             ):
                 for request, answer in sender.replay():
                     if answer.failure or answer.status >= 500:
-                        box.sandbox.check_services()
+                        site.sandbox.check_services()
                     if soundness:
                         soundness.see(request, answer)
                     writer.add(answer)
                     advance()
-            uncompilable = check.finish(box)
+            uncompilable = check.finish(site)
         if soundness:
             soundness.conclude()
         return Summary(
-            fingerprint=before.fingerprint(project),
+            fingerprint=fingerprint(project),
             php=php.version,
-            runtime=box.start.runtime.kind,
+            runtime=site.start.runtime.kind,
             extensions=php.extensions,
-            instant=box.start.instant,
+            instant=site.start.instant,
             recorded_at=int(time.time()),
             source=tree.content_digest(source.files),
             loaded=sender.loaded(),
             wrote=wrote,
             uncompilable=uncompilable,
-            seconds=box.seconds,
+            seconds=site.seconds,
             format=FORMAT,
         )

@@ -1,5 +1,6 @@
 """Keeps the state folder from growing."""
 
+from pipeline import atomic
 from pipeline.gate.project import Project
 from pipeline.gate.side import Layer
 from pipeline.report.files import GLOBS
@@ -7,10 +8,10 @@ from pipeline.workspace import pin, sealed, state
 from pipeline.workspace.tree import Tree
 
 
-def remove_drafts(project: Project) -> None:
+def remove_parts(project: Project) -> None:
     """What a killed run was in the middle of writing."""
     for folder in (project.folder, project.steps, project.out, project.app):
-        for path in folder.glob(".*.hopgate-part"):
+        for path in folder.glob(f".*{atomic.PART}"):
             state.remove(path)
 
 

@@ -1,8 +1,6 @@
 """The certificate authority with which the proxy ends TLS."""
 
-import fcntl
 import ipaddress
-import os
 import ssl
 import tempfile
 from datetime import UTC, datetime
@@ -10,7 +8,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from pipeline import userfile
+from pipeline import atomic, locks
 from pipeline.errors import Damaged
 
 CERTIFICATE, _KEY = "ca.pem", "ca-key.pem"
@@ -29,13 +27,10 @@ class Authority:
         self._key = folder / _KEY
         self.context = lru_cache(1024)(self._context)
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX)
-            if not self.certificate.exists():
-                self._create()
-        finally:
-            os.close(handle)
+        if not self.certificate.exists():
+            with locks.locked(folder / "lock"):
+                if not self.certificate.exists():
+                    self._create()
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(
                 self.certificate, self._key, b""
@@ -52,8 +47,8 @@ class Authority:
         key = _new_key()
         usage = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
         rights = [(x509.BasicConstraints(ca=True, path_length=0), True), (usage, True)]
-        userfile.replace(self._key, _key_pem(key), 0o600)
-        userfile.replace(self.certificate, _signed(_name(NAME), key, _name(NAME), key, rights))
+        atomic.write(self._key, _key_pem(key), 0o600)
+        atomic.write(self.certificate, _signed(_name(NAME), key, _name(NAME), key, rights))
 
     @cached_property
     def _signer(self) -> tuple[Any, Any]:

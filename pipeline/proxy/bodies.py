@@ -10,16 +10,10 @@ from typing import Any
 from urllib.parse import unquote_plus, urlencode
 
 from pipeline import content
-from pipeline.proxy.message import as_bytes
+from pipeline.content import as_bytes
 
 Attachments = Callable[[str], bytes | None]
 _CHUNKS = re.compile(r'\[\s*"[\w+/=]*"\s*(?:,\s*"[\w+/=]*"\s*)*\]')
-_DECLARED = re.compile(
-    r"""(?i)<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*["']?([\w-]+)"""
-)
-# A browser exports what it read, and reads these charsets as larger ones.
-_AS_BROWSERS_READ = dict.fromkeys(("iso-8859-1", "latin1", "us-ascii"), "cp1252")
-_AS_BROWSERS_READ |= {"shift_jis": "cp932", "gb2312": "gbk", "euc-kr": "cp949"}
 _PERCENT_ENCODED = re.compile(r"(?:[\w*.~+!'()-]|%[0-9A-F]{2})*", re.ASCII)
 
 
@@ -51,9 +45,14 @@ def stored(
 def in_its_charset(text: str, content_type: str, mime_type: str = "") -> bytes:
     """A HAR holds text as Unicode, whatever the server sent."""
     charset = content.charset(content_type) or content.charset(mime_type)
-    if not (charset or text.isascii()) and re.search("html|xml", content_type):
-        charset = declared[1].lower() if (declared := _DECLARED.search(text, 0, 1024)) else ""
-    for codec in filter(None, (charset, _AS_BROWSERS_READ.get(charset))):
+    if charset == "utf-8" or (not charset and text.isascii()):
+        return as_bytes(text)
+    from w3lib import encoding
+
+    if not charset and re.search("html|xml", content_type):
+        charset = encoding.html_body_declared_encoding(text) or ""
+    # A browser exports what it read, and reads Latin-1 and some others as larger charsets.
+    for codec in (charset, encoding.resolve_encoding(charset) or ""):
         with suppress(LookupError, UnicodeError):
             return text.encode(codec)
     return as_bytes(text)

@@ -10,9 +10,9 @@ from typing import Any
 
 import httptools
 
-from pipeline.content import BODY_LIMIT
+from pipeline.content import BODY_LIMIT, as_bytes, as_text
 from pipeline.proxy.authority import Authority
-from pipeline.proxy.message import Reply, Request, as_bytes, as_text
+from pipeline.proxy.message import Reply, Request
 from pipeline.proxy.responder import Responder
 
 _TLS_HANDSHAKE = 0x16

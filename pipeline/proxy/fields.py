@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from pipeline import content
-from pipeline.proxy.message import as_bytes, as_text
+from pipeline.content import as_bytes, as_text
 
 Fields = tuple[tuple[str, str], ...]
 _BOUNDARY = re.compile(r'(?i)boundary="?([^";]+)')

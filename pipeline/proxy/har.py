@@ -16,10 +16,11 @@ import xxhash
 
 from pipeline import content, userfile
 from pipeline.console import count
+from pipeline.content import Headers, as_bytes, as_text, header, method
 from pipeline.errors import HopgateError
 from pipeline.proxy import bodies
 from pipeline.proxy.bodies import Attachments
-from pipeline.proxy.message import Headers, Reply, as_bytes, as_text, header, method
+from pipeline.proxy.message import Reply
 
 SIZE_LIMIT = 1 << 30
 NO_BODY = "its body was not saved"
@@ -53,7 +54,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Recording:
+class Har:
     entries: list[Entry]  # in the order they were recorded
 
     def summary(self) -> str:
@@ -64,7 +65,7 @@ class Recording:
         return "\n".join(lines)
 
 
-def read(path: Path, watched: Callable[[Path], Path] = Path) -> Recording:
+def read(path: Path, watched: Callable[[Path], Path] = Path) -> Har:
     """`watched` sees each file beside the HAR before it is read."""
     if path.is_file() and zipfile.is_zipfile(path):
         try:
@@ -85,7 +86,7 @@ def read(path: Path, watched: Callable[[Path], Path] = Path) -> Recording:
     return _parse(path, userfile.read_text(path, SIZE_LIMIT, "surrogateescape"), beside)
 
 
-def _from_zip(path: Path, archive: zipfile.ZipFile) -> Recording:
+def _from_zip(path: Path, archive: zipfile.ZipFile) -> Har:
     names = {name for name in archive.namelist() if not name.startswith("__MACOSX/")}
     if sum(member.file_size for member in archive.infolist()) > SIZE_LIMIT:
         raise HopgateError(
@@ -112,7 +113,7 @@ def _leaves(path: Path, name: str) -> HopgateError:
     return HopgateError(f'{path}: the body file "{name}" is outside its folder. Move it inside.')
 
 
-def _parse(path: Path, text: str, attachments: Attachments) -> Recording:
+def _parse(path: Path, text: str, attachments: Attachments) -> Har:
     def compact(found: dict[str, Any]) -> Any:
         """Turns each entry into its small form as soon as it is parsed."""
         request = found.get("request")
@@ -137,7 +138,7 @@ def _parse(path: Path, text: str, attachments: Attachments) -> Recording:
     for entry in entries:  # one with no time stays behind the entry before it
         latest = entry.started = latest if entry.started is None else entry.started
     entries.sort(key=lambda entry: entry.started or 0)
-    return Recording(entries)
+    return Har(entries)
 
 
 def _entry(raw: dict[str, Any], attachments: Attachments) -> Entry:

@@ -7,9 +7,10 @@ from urllib.parse import unquote, urlsplit
 
 from rapidfuzz import fuzz, process
 
+from pipeline.content import as_bytes, header
 from pipeline.proxy import fields, secrets
 from pipeline.proxy.har import Entry
-from pipeline.proxy.message import Reply, Request, as_bytes, header
+from pipeline.proxy.message import Reply, Request
 
 _Place = tuple[str, str, str]  # the method, the host and the path
 _Key = tuple[_Place, fields.Fields]
@@ -23,7 +24,7 @@ class Miss:
 
 
 @dataclass(slots=True)
-class Answer:
+class _Recorded:
     entry: Entry
     cached: Entry | None = None  # for a 304: the answer to a client with no validator
     used: bool = False
@@ -48,10 +49,10 @@ class _Queue:
     __slots__ = ("answers", "at")
 
     def __init__(self) -> None:
-        self.answers: list[Answer] = []
+        self.answers: list[_Recorded] = []
         self.at = 0
 
-    def take(self) -> Answer:
+    def take(self) -> _Recorded:
         while self.answers[self.at].used and self.at < len(self.answers) - 1:
             self.at += 1
         self.answers[self.at].used = True
@@ -73,7 +74,7 @@ class _Address:
         if entry.flaw:
             self.flawed[bodies[-1]] = entry.flaw
             return
-        answer = Answer(entry, self._cached(entry) if entry.status == 304 else None)
+        answer = _Recorded(entry, self._cached(entry) if entry.status == 304 else None)
         if entry.status == 206 and (asked := header(entry.request_headers, "range")):
             self.parts.setdefault(asked, _Queue()).answers.append(answer)
             return
@@ -87,7 +88,7 @@ class _Address:
         earlier = (answer.cached or answer.entry for answer in reversed(self.every.answers))
         return next((each for each in earlier if each.status == 200), None)
 
-    def take(self, request: Request) -> Answer | Miss:
+    def take(self, request: Request) -> _Recorded | Miss:
         if self.parts and (part := self.parts.get(request.header("range"))):
             return part.take()
         if len(self.by_body) == 1 and not self.flawed:

@@ -1,49 +1,20 @@
 """A request and a reply, as the proxy's parts hand them to each other."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from http.client import responses
 
-Headers = list[tuple[str, str]]
-HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+from pipeline.content import HEADER_NAME, Headers, as_bytes, as_text
+
 _LINE_BREAK = re.compile(r"[\r\n\0]+")
 # These describe one connection, or an encoding that the body no longer has.
 NOT_PASSED_ON = frozenset(
-    [
-        "alt-svc",
-        "connection",
-        "content-encoding",
-        "content-length",
-        "keep-alive",
-        "proxy-authenticate",
-        "proxy-authorization",
-        "proxy-connection",
-        "te",
-        "trailer",
-        "transfer-encoding",
-        "upgrade",
-    ]
+    (
+        *("alt-svc", "connection", "content-encoding", "content-length", "keep-alive"),
+        *("proxy-authenticate", "proxy-authorization", "proxy-connection"),
+        *("te", "trailer", "transfer-encoding", "upgrade"),
+    )
 )
-
-
-def header(headers: Iterable[tuple[str, str]], name: str) -> str:
-    return next((value for key, value in headers if key.lower() == name), "")
-
-
-def method(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z_-]*", text.strip()):
-        raise ValueError(f'"{text[:40]}" is not an HTTP method. Correct it.')
-    return text.strip().upper()
-
-
-def as_text(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
-
-
-def as_bytes(text: str) -> bytes:
-    """Undoes `as_text`. Half an emoji, which browsers do export, becomes a question mark."""
-    return re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", text).encode("utf-8", "surrogateescape")
 
 
 @dataclass(slots=True)

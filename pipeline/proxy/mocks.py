@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from pipeline import userfile
-from pipeline.proxy.message import Reply, Request, as_bytes, method, plain
+from pipeline.content import as_bytes, method
+from pipeline.proxy.message import Reply, Request, plain
 
 _Milliseconds = Annotated[float, Field(ge=0, le=3_600_000)]
 

@@ -6,7 +6,7 @@ import string
 from collections.abc import Callable, Collection
 from urllib.parse import unquote_plus
 
-from pipeline.proxy.message import Headers, as_bytes, as_text
+from pipeline.content import Headers, as_bytes, as_text
 
 REDACTED = b"REDACTED"
 _FEWEST_TO_SCRAMBLE = 16

@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 import uvloop
 
-from pipeline import console, lifeline, userfile
+from pipeline import atomic, console, lifeline
 from pipeline.errors import HopgateError
 from pipeline.proxy import har
 from pipeline.proxy.authority import Authority
@@ -52,7 +52,7 @@ def run(options: Namespace) -> int:
     passed: list[har.Entry] = []
     responder.may_pass = lambda _: options.passthrough
     if options.record:
-        userfile.replace(options.record, b"")  # fails now, not when the traffic would be lost
+        atomic.write(options.record, b"")  # fails now, not when the traffic would be lost
         options.record.unlink()
         responder.keep = passed.append
     authority = Authority(options.ca_dir or platformdirs.user_data_path("hopgate") / "ca")

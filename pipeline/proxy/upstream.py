@@ -11,8 +11,9 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from pipeline import content
+from pipeline.content import as_text
 from pipeline.proxy.har import Entry
-from pipeline.proxy.message import NOT_PASSED_ON, Request, as_text
+from pipeline.proxy.message import NOT_PASSED_ON, Request
 
 _SECONDS = 60
 _AT_ONCE = 64

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
-from pipeline import __version__, content, userfile
+from pipeline import __version__, atomic, content
+from pipeline.content import Headers, as_bytes, as_text, header
 from pipeline.proxy import bodies, secrets
 from pipeline.proxy.har import Entry
-from pipeline.proxy.message import Headers, as_bytes, as_text, header
 
 _IN_A_URL = "%/?:@!$&'()*+,;="
 
@@ -26,9 +26,7 @@ def write(path: Path, entries: Iterable[Entry], keep_secrets: bool = False) -> N
         "creator": {"name": "hopgate", "version": __version__},
         "entries": [_entry(entry if keep_secrets else _redacted(entry)) for entry in ordered],
     }
-    userfile.replace(
-        path, json.dumps({"log": log}, indent=1) + "\n", 0o600 if keep_secrets else 0o666
-    )
+    atomic.write(path, json.dumps({"log": log}, indent=1) + "\n", 0o600 if keep_secrets else 0o666)
 
 
 def _redacted(entry: Entry) -> Entry:

@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 
 from pipeline import content, pattern
 from pipeline.console import printable
+from pipeline.content import as_text
 from pipeline.errors import HopgateError
-from pipeline.proxy.message import as_text
 from pipeline.replay import decode, effects, encode, phplog
 from pipeline.replay.cookies import Cookies, Jar
-from pipeline.replay.recording import Answer, Effect, PhpError
+from pipeline.replay.recording import TIMED_OUT, Answer, Effect, PhpError
 from pipeline.replay.site import Exchange, Site
 from pipeline.requestfile.load import Script
 from pipeline.requestfile.model import Request
 
 _TIMEOUTS_IN_A_ROW = 3
 _FAILURES = {
-    "timeout": "no answer within {seconds:g} s",
+    "timeout": TIMED_OUT + " {seconds:g} s",
     "died": "the server died",
     "oversize": f"the answer is over the limit of {content.BODY_LIMIT >> 20} MB",
     "garbled": "what came back is not HTTP",
@@ -33,17 +33,18 @@ class Visitor:
     jar: Jar = field(default_factory=dict)
     captured: dict[str, str] = field(default_factory=dict)
 
-    def going_on_as(self, sequence: str) -> "Visitor":
-        return Visitor(sequence, dict(self.jar), dict(self.captured))
-
 
 class Client:
     def __init__(self, site: Site, script: Script) -> None:
         self._site, self.script = site, script
         self._number = self._timeouts = 0
         self._cookies = Cookies()
-        self.visitors: dict[str, Visitor] = {}
+        self._visitors: dict[str, Visitor] = {}
         self._loaded: set[bytes] = set()
+
+    def visitor(self, sequence: str, after: str | None) -> Visitor:
+        earlier = self._visitors[after] if after else Visitor("")
+        return Visitor(sequence, dict(earlier.jar), dict(earlier.captured))
 
     def loaded(self) -> list[str]:
         """The app's files that PHP has loaded."""
@@ -57,8 +58,7 @@ class Client:
     def replay(self) -> Iterator[tuple[Request, Answer]]:
         for sequence in self.script.sequences:
             name = str(sequence.name)
-            visitor = self.visitors.get(sequence.after or "", Visitor("")).going_on_as(name)
-            self.visitors[name] = visitor
+            visitor = self._visitors[name] = self.visitor(name, sequence.after)
             for request in sequence.requests:
                 answer = self.send(request, visitor)
                 if request is sequence.requests[-1]:

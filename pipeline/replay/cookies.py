@@ -5,8 +5,8 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from pipeline import pattern
+from pipeline.content import Headers, as_bytes, as_text
 from pipeline.proxy import secrets
-from pipeline.proxy.message import Headers, as_bytes, as_text
 from pipeline.replay.recording import Answer
 
 Jar = dict[str, str]

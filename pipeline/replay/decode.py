@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline import content
-from pipeline.proxy.message import Headers, header
+from pipeline.content import Headers, header
+from pipeline.replay.recording import CUT_SHORT
 
 # Not http.client's parser: it drops every header after an odd one, and PHP lets odd ones out.
 _STATUS = re.compile(rb"HTTP/\S+ +(\d{3})\b")
-CUT_SHORT = "hopgate-cut-short"
 
 
 @dataclass(frozen=True)

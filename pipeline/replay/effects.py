@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pipeline import content
-from pipeline.proxy.message import as_bytes, as_text
+from pipeline.content import as_bytes, as_text
 from pipeline.replay.recording import Effect
 from pipeline.replay.site import Site
 from pipeline.requestfile.model import Effects

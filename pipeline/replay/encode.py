@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from pipeline.proxy.message import as_bytes
+from pipeline.content import as_bytes
 from pipeline.requestfile.checks import PLACEHOLDER
 from pipeline.requestfile.model import Request
 from pipeline.runtime.protocol import ADDRESS

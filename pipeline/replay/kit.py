@@ -9,7 +9,7 @@ from pathlib import Path
 from pipeline import assets
 from pipeline.proxy.authority import HASHED_NAME
 from pipeline.requestfile.model import Serve
-from pipeline.runtime.protocol import APP, HOST_NAME, KIT, TMP, Php
+from pipeline.runtime.protocol import ADDRESS, APP, HOST_NAME, KIT, TMP, Php, in_tree
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 
@@ -57,6 +57,7 @@ def build(
         "docroot": _docroot(serve, root),
         "front_controller": serve.front_controller or "",
         "env": serve.env,
+        "port": ADDRESS.rpartition(":")[2],
         "types": assets.table("serving")["types"],
     }
     texts = _ETC | {
@@ -67,13 +68,16 @@ def build(
         "run/now": "",
     }
     files = {name: text.encode() for name, text in texts.items()} | dict(extra)
-    files |= {path.name: path.read_bytes() for path in assets.PHP.iterdir() if path.is_file()}
+    files |= {
+        path.name: path.read_bytes()
+        for path in (*assets.PHP.glob("*.php"), assets.PHP / "sendmail.sh")
+    }
     if ca is not None:
         # The folder matters too: OpenSSL still looks there when an app names its own bundle.
         files |= {_BUNDLE: ca, f"{_CERTIFICATES}/{HASHED_NAME}": ca}
     if php.clock_library:
         files[os.path.basename(CLOCK_LIBRARY)] = Path(php.clock_library).read_bytes()
-    stored = {os.fsencode(f"{KIT[1:]}/{name}"): store.put([data]) for name, data in files.items()}
+    stored = {in_tree(f"{KIT}/{name}"): store.put([data]) for name, data in files.items()}
     return tree.merged({}, stored)
 
 

@@ -1,8 +1,10 @@
 """Like is compared with like: a baseline may be of an older format, or hide its secrets."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
-from pipeline.replay.recording import Answer, Summary
+from pipeline.replay.recording import Answer, Recording, Summary
 
 
 def like(baseline: Summary, answer: Answer) -> Answer:
@@ -15,6 +17,12 @@ def like(baseline: Summary, answer: Answer) -> Answer:
             cookie_words=[],
         )
     return without_secrets(answer) if baseline.scrambled else answer
+
+
+def alike(runs: Sequence[Recording], number: int) -> list[Answer]:
+    """One answer as each run gave it. The first run is the baseline."""
+    first, *later = (run.record(number - 1, Answer) for run in runs)
+    return [first, *(like(runs[0].meta, answer) for answer in later)]
 
 
 def without_secrets(answer: Answer) -> Answer:

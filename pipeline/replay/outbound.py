@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from pipeline.content import as_bytes, as_text
 from pipeline.errors import HopgateError
 from pipeline.proxy import secrets
 from pipeline.proxy.authority import Authority
-from pipeline.proxy.message import Request, as_bytes, as_text
+from pipeline.proxy.message import Request
 from pipeline.replay.recording import Call
 from pipeline.runtime.relay import Relay
 
@@ -30,7 +31,7 @@ _NOT_HTTP = (
 )
 
 
-@dataclass
+@dataclass(frozen=True)
 class World:
     """What the app finds when it calls out."""
 

@@ -9,6 +9,9 @@ import msgspec
 from pipeline.workspace.sealed import Sealed
 
 FORMAT = 2
+UNANSWERED = ("missed", "failed")  # outcomes of a call
+CUT_SHORT = "hopgate-cut-short"  # the header that a body shorter than its Content-Length gets
+TIMED_OUT = "no answer within"
 
 
 def short(php: str) -> str:
@@ -27,7 +30,7 @@ class PhpError(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Call(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An outbound call."""
+    """An outbound call. Its outcome is the proxy's, or "failed" for a look-up that led to none."""
 
     method: str
     url: bytes

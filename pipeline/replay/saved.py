@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote_to_bytes
 import ijson
 import msgspec
 
-from pipeline import content, userfile
+from pipeline import atomic, content
 from pipeline.errors import HopgateError
 from pipeline.replay.likeness import without_secrets
 from pipeline.replay.recording import FORMAT, Answer, Recording, Summary
@@ -37,7 +37,7 @@ def write(path: Path, recording: Recording, files: Tree) -> None:
         _readable(msgspec.to_builtins(_without_log(without_secrets(answer)), builtin_types=[bytes]))
         for answer in recording.records(Answer)
     )
-    with userfile.replacing(path) as file:
+    with atomic.replacing(path) as file:
         file.write(msgspec.json.encode(head).removesuffix(b"}"))
         for key, items in (("files", listed), ("answers", answers)):
             file.write(f',\n"{key}": ['.encode())

@@ -9,12 +9,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline import console, content, userfile
+from pipeline import atomic, console, content
 from pipeline.errors import HopgateError, Red
 from pipeline.replay import kit
 from pipeline.replay.outbound import Outbound, World
 from pipeline.requestfile.model import Serve
-from pipeline.runtime.protocol import ADDRESS, APP, KIT, TMP, Layout, Php, Runtime, Sandbox
+from pipeline.runtime.protocol import ADDRESS, APP, KIT, TMP, Layout, Php, Runtime, Sandbox, in_tree
 from pipeline.runtime.relay import Finished
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
@@ -59,7 +59,7 @@ def opened(start: Start) -> Iterator["Site"]:
     root = start.runtime.root
     world = start.world if not root else None  # with no isolation there is nothing to intercept
     ca = world.authority.certificate.read_bytes() if world else None
-    files = {os.fsencode(path[1:]): tree.FOLDER for path in (APP, TMP)} | start.files
+    files = {in_tree(path): tree.FOLDER for path in (APP, TMP)} | start.files
     files |= kit.build(start.store, start.php, start.serve, root, ca, start.kit_files)
     mounts = sorted({APP, TMP, KIT, *start.more_mounts})
     layout = Layout(files, mounts, start.serve.services, online=start.world is None)
@@ -125,7 +125,7 @@ class Site:
             self.sandbox.check_services()
             said = f"On PHP {version}, {what} (`{command}`) {done.failure()}"
             if done.output.strip().count(b"\n") >= console.LOG_LINES:
-                userfile.replace(log := self.start.logs / f"output-php{version}.txt", done.output)
+                atomic.write(log := self.start.logs / f"output-php{version}.txt", done.output)
                 said += f"\nAll of its output: {log}"
             raise Red(said)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pipeline import console
 from pipeline.errors import Red
 from pipeline.replay import effects
-from pipeline.replay.recording import Answer
+from pipeline.replay.recording import TIMED_OUT, Answer
 from pipeline.requestfile.model import Request, RequestFile
 
 _MOST_PROBLEMS = 10
@@ -37,18 +37,21 @@ class Soundness:
         self._kinds.add(hash((answer.status, answer.header("location"), answer.body)))
         expected = request.expect is not None and request.expect.status == answer.status >= 500
         self._all_broken &= not expected and (answer.status >= 500 or answer.fatal() is not None)
-        for effect in answer.effects:
+        for effect in (each for each in answer.effects if each.kind in ("file", "sqlite")):
             self._unseen = {glob for glob in self._unseen if not effects.matches(glob, effect.name)}
 
     def _faults(self, request: Request, answer: Answer) -> Iterator[str]:
-        if answer.failure:
+        if answer.failure.startswith(TIMED_OUT):
             yield (
                 f"{answer.failure}. Mend the page, raise its `timeout`, or remove the request. "
                 "A page that waits for time to pass needs serve.clock set to false."
-                if answer.failure.startswith("no answer")
-                else f"{answer.failure}. Mend the page, or remove the request."
             )
-            return
+        elif answer.failure:
+            yield f"{answer.failure}. Mend the page, or remove the request."
+        else:
+            yield from self._shortfalls(request, answer)
+
+    def _shortfalls(self, request: Request, answer: Answer) -> Iterator[str]:
         if expect := request.expect:
             if expect.status not in (None, answer.status):
                 yield f"answered {answer.status}, not the expected {expect.status}."

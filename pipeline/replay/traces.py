@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from pipeline.errors import HopgateError
 from pipeline.replay.site import Site
-from pipeline.runtime.protocol import APP, KIT, TMP
+from pipeline.runtime.protocol import APP, KIT, TMP, in_tree
 from pipeline.workspace import tree
 from pipeline.workspace.tree import Entry, Tree
 
@@ -61,7 +61,7 @@ def changes(site: Site, folders: Sequence[str]) -> tuple[Tree, list[bytes]]:
             continue
         if new != old:
             changed[path] = new
-    below = tuple(os.fsencode(f"{folder[1:]}/") for folder in folders)
+    below = tuple(in_tree(f"{folder}/") for folder in folders)
     return changed, [path for path in before if path.startswith(below) and path not in present]
 
 

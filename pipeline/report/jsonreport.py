@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from pipeline import userfile
+from pipeline import atomic
 from pipeline.compare.verdict import Cause, Difference, Verdict
 from pipeline.report import sentences
 
@@ -77,7 +77,7 @@ def write_failure(path: Path, baseline_php: str, php: str, message: str) -> None
 
 
 def _save(path: Path, report: dict[str, Any]) -> None:
-    userfile.replace(
+    atomic.write(
         path, msgspec.json.format(msgspec.json.encode({"format": FORMAT, **report})) + b"\n"
     )
 

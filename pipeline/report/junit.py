@@ -4,7 +4,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from pipeline import userfile
+from pipeline import atomic
 from pipeline.compare.verdict import Verdict
 from pipeline.console import printable
 from pipeline.replay.recording import short
@@ -46,4 +46,4 @@ def _save(path: Path, suite: Element) -> None:
     root = Element("testsuites", suite.attrib)
     root.append(suite)
     ElementTree.indent(root)
-    userfile.replace(path, ElementTree.tostring(root, "utf-8", xml_declaration=True))
+    atomic.write(path, ElementTree.tostring(root, "utf-8", xml_declaration=True))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from pipeline import assets, userfile
+from pipeline import assets, atomic
 from pipeline.compare.verdict import Verdict
 from pipeline.console import count, printable
 from pipeline.replay.recording import short
@@ -40,4 +40,4 @@ def write(path: Path, verdict: Verdict) -> None:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    userfile.replace(path, printable(page))
+    atomic.write(path, printable(page))

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from pipeline.compare.verdict import Cause, Difference, Group, Hidden, Line, Verdict
 from pipeline.console import count, some
-from pipeline.replay.recording import short
+from pipeline.replay.recording import UNANSWERED, short
 from pipeline.requestfile.plan import ACCEPTED
 
 _NOISE = {
@@ -83,7 +83,7 @@ def cautions(verdict: Verdict) -> Iterator[str]:
             f"Accepted differences that no longer apply ({len(verdict.stale)}): {names}. "
             f"Delete them from {ACCEPTED}."
         )
-    unanswered = (call for _, call, outcome in verdict.calls if outcome in ("missed", "failed"))
+    unanswered = (call for _, call, outcome in verdict.calls if outcome in UNANSWERED)
     if calls := list(dict.fromkeys(call.partition("?")[0] for call in unanswered)):
         yield f"Outbound calls that no recording answers ({len(calls)}): {some(calls, 3)}."
     if not verdict.passed and (verdict.extensions_gone or verdict.extensions_new):

@@ -30,7 +30,7 @@ def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
     if not verdict.passed:
         first = verdict.differences[0]
         yield render("First difference: ", Styled(first.title, "bold"), " (- baseline, + now)")
-        yield from _difference(first, "  ", 8, 3)
+        yield from _difference(first, is_brief=False)
         yield from _groups(verdict)
         yield from _suggestions(verdict)
     yield from (render(Styled(caution, "yellow")) for caution in sentences.cautions(verdict))
@@ -49,14 +49,13 @@ def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
     yield from (render(Styled(fact, "dim")) for fact in facts)
 
 
-def _difference(
-    difference: Difference, indent: str, most_lines: int, most_errors: int
-) -> Iterator[str]:
+def _difference(difference: Difference, is_brief: bool) -> Iterator[str]:
+    indent, most_lines = ("     ", 2) if is_brief else ("  ", 8)
     lines = []
     for sign, run in groupby(sentences.unified(difference), key=lambda pair: pair[0]):
         same = list(run)
         lines += same if sign == " " else same[: max(1, most_lines // 3)]
-    if most_lines < 5:
+    if is_brief:
         lines = [pair for pair in lines if pair[0] != " "]
     for sign, line in lines[:most_lines]:
         colour = _COLOURS[sign]
@@ -67,7 +66,7 @@ def _difference(
         # Without colour, a long line needs its changed part pointed out.
         if sign == "+" and len(line) > 1 and len("".join(line)) > 80 and not console.has_colour():
             yield render(indent, "  ", " " * len(line[0]), "^" * max(1, len(line[1])))
-    for found in difference.errors[:most_errors] if difference.cause or most_errors > 1 else ():
+    for found in filter(None, [difference.cause]) if is_brief else difference.errors[:3]:
         said, *source = sentences.cause(found)
         yield render(indent, "New on this PHP: ", Styled(said, "yellow"))
         yield from (render(indent, line) for line in source)
@@ -92,7 +91,7 @@ def _groups(verdict: Verdict) -> Iterator[str]:
         example = by_number[group.numbers[0]]
         if example is not verdict.differences[0] and not group.knock_on:
             yield render(f"     {example.title}")
-            yield from _difference(example, "     ", 2, 1)
+            yield from _difference(example, is_brief=True)
     if len(verdict.groups) > _MOST_GROUPS:
         yield render(f"  ... and {len(verdict.groups) - _MOST_GROUPS:,} more, in the report.")
     if any(

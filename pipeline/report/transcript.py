@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from pipeline import content, userfile
+from pipeline import atomic, content
 from pipeline.compare.view import View
 from pipeline.console import count, printable
 from pipeline.replay.recording import Answer, PhpError
@@ -29,7 +29,7 @@ def _as_text(text: bytes) -> bytes:
 def writing(files: Files) -> Iterator[Callable[[Answer, View], None]]:
     times: Counter[PhpError] = Counter()
     requests: dict[PhpError, list[int]] = {}
-    with userfile.replacing(files["txt"]) as file:
+    with atomic.replacing(files["txt"]) as file:
 
         def add(answer: Answer, view: View) -> None:
             file.write(f"=== {printable(answer.title)}\n".encode())
@@ -44,4 +44,4 @@ def writing(files: Files) -> Iterator[Callable[[Answer, View], None]]:
         f"first {requests[error][0]})\n"
         for error, number in times.most_common()
     )
-    userfile.replace(files["php-errors.txt"], "".join(lines))
+    atomic.write(files["php-errors.txt"], "".join(lines))

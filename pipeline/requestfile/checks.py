@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.requestfile.model import BODIES, NAME
+from pipeline.loose import at, objects, table
+from pipeline.requestfile.model import BODIES, NAME, unnamed
 
 PLACEHOLDER = re.compile(r"\{\{(!?)(" + NAME + r")\}\}")
 TODO = "still has a todo"
@@ -19,16 +20,16 @@ def problems(data: Any) -> Iterator[str]:
         return
     yield from _todo(data, "the file")
     yield from _todo(data.get("serve"), "serve")
-    services = [item.get("name") for item in _objects(_object(data.get("serve")).get("services"))]
+    services = [item.get("name") for item in objects(data, "serve", "services")]
     for name in {name for name in services if isinstance(name, str) and services.count(name) > 1}:
         yield f'two services are named "{name}". Rename one.'
     sequences = [
-        {**item, "name": item.get("name") or f"sequence {position}"}
-        for position, item in enumerate(_objects(data.get("sequences")), 1)
+        {**item, "name": item.get("name") or unnamed(position)}
+        for position, item in enumerate(objects(data.get("sequences")), 1)
     ]
     if data.get("requests"):
         sequences.insert(0, {"name": "requests", "requests": data["requests"]})
-    yield from _sequence_problems(sequences, _object(data.get("defaults")).get("headers"))
+    yield from _sequence_problems(sequences, at(data, "defaults", "headers"))
 
 
 def _sequence_problems(sequences: list[dict[str, Any]], defaults: Any) -> Iterator[str]:
@@ -48,7 +49,7 @@ def _sequence_problems(sequences: list[dict[str, Any]], defaults: Any) -> Iterat
             )
         yield from _todo(sequence, f'sequence "{name}"')
         known = captures[name] = set(captures.get(str(after), ()))
-        for request in _objects(sequence.get("requests")):
+        for request in objects(sequence.get("requests")):
             if request.get("skip"):
                 continue
             number += 1
@@ -63,11 +64,11 @@ def _sequence_problems(sequences: list[dict[str, Any]], defaults: Any) -> Iterat
                     f'{label} uses {{{{{used}}}}}, which no earlier request in "{name}" captures. '
                     f"Add a capture named {used}, or write {{{{!{used}}}}} to send it as it is."
                 )
-            known.update(_object(request.get("capture")))
+            known.update(table(request.get("capture")))
 
 
 def _todo(part: Any, where: str) -> Iterator[str]:
-    if "todo" in _object(part):
+    if "todo" in table(part):
         yield f"{where} {TODO}: {part['todo']} (Do it, then delete the todo.)"
 
 
@@ -77,11 +78,3 @@ def _used(value: Any) -> set[str]:
     if isinstance(value, dict):
         value = [*value, *value.values()]
     return set().union(*map(_used, filter(None, value))) if isinstance(value, list) else set()
-
-
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -8,6 +8,7 @@ import os
 import resource
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import _jsonnet
 
@@ -21,21 +22,19 @@ def main(path: str, library: str, memory_limit: str) -> None:
         for base in (folder, library):
             tried.append(os.path.normpath(os.path.join(base, name)))
             if os.path.isfile(tried[-1]):
-                with open(tried[-1], "rb") as file:
-                    content = file.read()
-                return tried[-1], _as_saved_anywhere(content) if "sonnet" in name else content
+                file = Path(tried[-1])
+                is_code = "sonnet" in name  # other imports are data, and stay as they are
+                return str(file), file.read_text(
+                    "utf-8-sig"
+                ).encode() if is_code else file.read_bytes()
         raise RuntimeError("there is no such file")
 
     try:
-        source = _as_saved_anywhere(sys.stdin.buffer.read()).decode()
+        source = sys.stdin.read()
         text = _jsonnet.evaluate_snippet(path, source, import_callback=find, max_stack=2000)
         print(json.dumps({"text": text, "tried": tried}))
     except RuntimeError as error:
         print(json.dumps({"error": str(error)}))
-
-
-def _as_saved_anywhere(source: bytes) -> bytes:
-    return source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
 
 
 if __name__ == "__main__":

@@ -6,18 +6,29 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote, quote_plus
 
 from pipeline import assets, content, pattern, userfile
 from pipeline.errors import HopgateError
-from pipeline.requestfile import checks, jsonnet, model, plan
-from pipeline.requestfile.plan import Accepted, Plan, Rule, Rules
+from pipeline.requestfile import checks, jsonnet, model
+from pipeline.requestfile.plan import (
+    ACCEPTED,
+    LEARNED,
+    Accepted,
+    Plan,
+    Rule,
+    Rules,
+    additions,
+    mark,
+)
 from pipeline.workspace.sealed import digest
 
 if TYPE_CHECKING:
     from pipeline.proxy.har import Entry
     from pipeline.proxy.mocks import Mock
 
-T = TypeVar("T")
+T = TypeVar("T", bound=model.Part)
+_JSON_VALUE = r'("(?:[^"\\]|\\.)*+"|[\[{](?:[^"\[\]{}]++|(?1))*+[\]}])|[^\s,\[\]{}]+'
 
 
 @dataclass
@@ -29,7 +40,7 @@ class Script:
     marks: dict[bytes, str]
 
     def _watched(self, path: Path) -> Path:
-        self.marks.setdefault(os.fsencode(path), plan.mark(path))
+        self.marks.setdefault(os.fsencode(path), mark(path))
         return path
 
     @cached_property
@@ -77,13 +88,16 @@ class Script:
         return mocks.read(self._watched(self.path.parent / name))
 
     def _optional(self, kind: type[T], path: Path) -> T:
-        data = userfile.read_toml(path) if self._watched(path).exists() else {}
-        return userfile.checked(kind, data, path)
+        exists = self._watched(path).exists()
+        return (
+            userfile.checked(kind, userfile.read_toml(path), path)
+            if exists
+            else kind.model_construct()
+        )
 
     def rules(self, app: Path) -> Rules:
-        normalizers = list(self.file.normalize)
-        if self._watched(app / plan.LEARNED).exists():
-            normalizers += self._optional(model.LearnedFile, app / plan.LEARNED).normalize
+        learned = self._optional(model.LearnedFile, app / LEARNED).normalize
+        normalizers = [*self.file.normalize, *learned]
         compare = self.file.compare
         return Rules(
             (*_ignored_fields(self.file.serve.outbound.ignore), *expand(normalizers)),
@@ -101,10 +115,8 @@ class Script:
                 "`hopgate replay:init --crawl`."
             )
 
-    def summary(self, app: Path) -> Plan:
-        accepted = []
-        if self._watched(app / plan.ACCEPTED).exists():
-            accepted = self._optional(model.AcceptedFile, app / plan.ACCEPTED).accepted
+    def plan(self, app: Path) -> Plan:
+        accepted = self._optional(model.AcceptedFile, app / ACCEPTED).accepted
         serve = self.file.serve
         return Plan(
             fingerprint=self.fingerprint,
@@ -165,14 +177,16 @@ def _ignored_fields(names: list[str]) -> list[Rule]:
     if not names:
         return []
     field = "|".join(pattern.literal(name.encode()) for name in names)
+    spellings = {escape(name, safe="") for name in names for escape in (quote, quote_plus)}
+    encoded = "|".join(pattern.literal(each.encode()) for each in sorted(spellings))
     return [
-        Rule("serve.outbound.ignore", shape.replace("FIELD", field), "<IGNORED>", "calls")
+        Rule("serve.outbound.ignore", shape, "<IGNORED>", "calls")
         for shape in (
-            r"(?:^|[?&])(?:FIELD)=\K[^&\s]*",
-            r'"(?:FIELD)"\s*:\s*\K(?:"(?:[^"\\]|\\.)*+"|[^\s,\[\]{}]+)',
-            r"<(?:\w+:)?(?:FIELD)(?:\s[^<>]*)?>\K[^<]*",
-            r'name="(?:FIELD)"\r\n(?:.+\r\n)*?\r\n\K[^\r]*',
-            r"(?mi)^(?:FIELD): \K.*",
+            rf"(?m)(?:^|[?&])(?:{field}|{encoded})=\K[^&\s]*",
+            rf'"(?:{field})"\s*:\s*\K(?:{_JSON_VALUE})',
+            rf"<(?:[\w.-]+:)?(?:{field})(?:\s[^<>]*)?>\K[^<]*",
+            rf'name="(?:{field})"[^\r]*\r\n(?:.+\r\n)*?\r\n\K[^\r]*',
+            rf"(?mi)^(?:{field}): \K.*",
         )
     ]
 
@@ -182,15 +196,15 @@ def read(path: Path) -> tuple[Any, dict[bytes, str]]:
     marks: dict[bytes, str] = {}
 
     def one(file: Path) -> Any:
-        marks[os.fsencode(file)] = plan.mark(file)
+        marks[os.fsencode(file)] = mark(file)
         if not file.suffix.lower().endswith("sonnet"):
             return userfile.read_json(file)
         value, imports = jsonnet.evaluate(file)
-        marks.update({os.fsencode(each): plan.mark(each) for each in imports})
+        marks.update({os.fsencode(each): mark(each) for each in imports})
         return value
 
     data = one(path)
-    for addition in plan.additions(path):
+    for addition in additions(path):
         more = one(addition)
         todos = [problem for problem in checks.problems(more) if checks.TODO in problem]
         sequences = userfile.checked(model.RequestFile, more, addition, todos).sequences

@@ -9,13 +9,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from pipeline import assets, pattern
-from pipeline.proxy import message
+from pipeline import assets, content, pattern
+from pipeline.requestfile.plan import VOLATILE
 from pipeline.userfile import did_you_mean
 
 NAME = r"[A-Za-z_][\w.-]*"
 BODIES = ("form", "json", "body")
 _Scalar = str | float | bool
+
+
+def unnamed(position: int) -> str:
+    return f"sequence {position}"
 
 
 def _without_comments(data: Any) -> Any:
@@ -121,7 +125,7 @@ Keys = Annotated[
 ]
 AppPath = Annotated[str, AfterValidator(_inside_app)]
 Headers = dict[
-    Annotated[str, _like(message.HEADER_NAME.pattern, "is not a header name. Correct it.")], Line
+    Annotated[str, _like(content.HEADER_NAME.pattern, "is not a header name. Correct it.")], Line
 ]
 Key = Annotated[str, _like(r"[^\s=;\0]+", "cannot be a name here. Remove spaces, = and ;.")]
 Lines = Annotated[dict[Key, Line], BeforeValidator(_without_comments)]
@@ -184,7 +188,7 @@ class Upload(Part):
 class Request(Part):
     path: Annotated[str, _like(r"(?s)/.*", "is not a path. Start it with /.")]
     name: Text | None = None
-    method: Annotated[str, AfterValidator(message.method)] = "GET"
+    method: Annotated[str, AfterValidator(content.method)] = "GET"
     query: Query = ""
     headers: Headers = {}
     cookies: Lines = {}
@@ -270,7 +274,7 @@ class Normalizer(Part):
     pattern: Annotated[str, AfterValidator(_pcre)] | None = None
     field: Annotated[Keys | None, Field(description='Such as "items[*].id".')] = None
     name: str | None = None
-    replace: str = "<VOLATILE>"
+    replace: str = VOLATILE
     in_: Annotated[Literal["body", "headers", "all", "page"], BeforeValidator(_lower)] = Field(
         "body", alias="in"
     )
@@ -335,10 +339,16 @@ class RequestFile(Part):
         """Each sequence in the order it runs, named, and without what is switched off."""
         every = [Sequence(name="requests", requests=self.requests), *self.sequences]
         found = []
+        # A sequence with nothing to send hands on what it was given.
+        handed_on: dict[str | None, str | None] = {}
         for position, sequence in enumerate(every):
-            if on := [each for each in sequence.requests if not (each.skip or sequence.skip)]:
-                name = sequence.name or f"sequence {position}"
-                found.append(sequence.model_copy(update={"name": name, "requests": on}))
+            name, after = sequence.name or unnamed(position), handed_on.get(sequence.after)
+            on = [each for each in sequence.requests if not (each.skip or sequence.skip)]
+            if on:
+                changes = {"name": name, "after": after, "requests": on}
+                found.append(sequence.model_copy(update=changes))
+            if not sequence.skip:
+                handed_on[name] = name if on else after
         return found
 
 

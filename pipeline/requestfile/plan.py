@@ -12,6 +12,7 @@ from pipeline.workspace import state, tree
 NAMES = ("replay.jsonnet", "booster-replay.json")
 LEARNED = "hopgate.normalizers.toml"
 ACCEPTED = "hopgate.accepted.toml"
+VOLATILE = "<VOLATILE>"
 _WORTH_HASHING = 8 << 20
 
 
@@ -20,7 +21,7 @@ class Rule(msgspec.Struct, frozen=True):
 
     name: str
     pattern: str
-    replace: str = "<VOLATILE>"
+    replace: str = VOLATILE
     scope: str = "body"
     requests: tuple[str, ...] = ()
     field: tuple[str, ...] = ()  # the keys that lead to a JSON value, in place of the pattern
@@ -29,7 +30,7 @@ class Rule(msgspec.Struct, frozen=True):
         """As it stands in a request file."""
         written: dict[str, str | list[str]] = {"name": self.name, "pattern": self.pattern}
         written |= {"replace": self.replace, "in": self.scope, "requests": list(self.requests)}
-        defaults: list[object] = ["<VOLATILE>", "body", []]
+        defaults: list[object] = [VOLATILE, "body", []]
         return {
             key: value for key, value in written.items() if key == "name" or value not in defaults
         }

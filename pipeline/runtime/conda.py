@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from pipeline import console, lifeline, userfile
+from pipeline import atomic, console, lifeline, locks
 from pipeline.errors import Unavailable
 from pipeline.workspace import state
 
@@ -31,7 +31,7 @@ class Forge:
     def php_versions(self) -> list[str]:
         listing = self.folder / "php-versions"
         if _age(listing) > _LIST_LIFETIME or not listing.read_text().endswith("\n"):
-            userfile.replace(listing, self._ask("Asking conda-forge for its PHPs", "versions"))
+            atomic.write(listing, self._ask("Asking conda-forge for its PHPs", "versions"))
         return sorted(listing.read_text().split())
 
     def php(self, version: str) -> Path:
@@ -60,7 +60,7 @@ class Forge:
     def _package(self, name: str, spec: str, title: str, target: str = "") -> Path:
         prefix = self.folder / name
         if not self._marker(name).exists():
-            with state.locked(self.folder / f"{name}.lock"):
+            with locks.locked(self.folder / f"{name}.lock"):
                 if not self._marker(name).exists():
                     state.remove(prefix)
                     self._ask(f"Fetching {title}, once", "install", spec, target, str(prefix))

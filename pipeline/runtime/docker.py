@@ -13,7 +13,7 @@ from typing import Any
 from pipeline.errors import Unavailable
 from pipeline.runtime import engine, probes, recipe
 from pipeline.runtime.conda import Forge
-from pipeline.runtime.protocol import HOST_NAME, KIT, RELAY, Layout, Php
+from pipeline.runtime.protocol import HOST_NAME, KIT, RELAY, Layout, Php, in_tree
 from pipeline.runtime.relay import Relay
 from pipeline.runtime.services import NO_RESOLVER, Services
 from pipeline.settings import Settings
@@ -85,7 +85,7 @@ class Docker:
             raise Unavailable("its image has not been run yet")
         sources = [probes.SCRIPT, *([Path(library)] if library else [])]
         files = {os.fsencode(path.name): self._store.put([path.read_bytes()]) for path in sources}
-        layout = Layout(tree.under(os.fsencode(KIT[1:]), files), [KIT])
+        layout = Layout(tree.under(in_tree(KIT), files), [KIT])
         with engine.labelled(self._api, self._owner) as labels:
             arguments = [f"{KIT}/{path.name}" for path in sources]
             with self._started(image, arguments, layout, labels, "none") as stream:

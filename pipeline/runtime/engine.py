@@ -20,7 +20,7 @@ import docker.utils
 import requests
 from docker.credentials.errors import StoreError
 
-from pipeline import console, lifeline, userfile
+from pipeline import atomic, console, lifeline
 from pipeline.errors import HopgateError, Unavailable
 from pipeline.workspace.store import Store
 from pipeline.workspace.tree import Tree
@@ -72,7 +72,7 @@ def owner(folder: Path) -> str:
     """Tells one app's things on the engine from those of other apps, users and machines."""
     path = folder / "owner"
     if not path.exists() or not path.stat().st_size:
-        userfile.replace(path, os.urandom(12).hex())
+        atomic.write(path, os.urandom(12).hex())
     return f"{_OWNER}={path.read_bytes().hex()[:48]}"
 
 

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import console, lifeline
+from pipeline import console, lifeline, locks
 from pipeline.errors import Unavailable
 from pipeline.runtime import bubblewrap, probes
 from pipeline.runtime.conda import Forge
-from pipeline.runtime.protocol import KIT, RELAY, Layout, Php
+from pipeline.runtime.protocol import KIT, RELAY, Layout, Php, in_tree
 from pipeline.runtime.relay import Relay
 from pipeline.settings import Settings
 from pipeline.workspace import sealed, stage, state, tree
@@ -129,7 +129,7 @@ class Native:
         launcher = self._store.put(
             [f'#!/bin/sh\nexec {shlex.quote(binary)} "$@"\n'.encode()], 0o755
         )
-        files = tree.merged(layout.tree, {os.fsencode(KIT[1:]) + b"/bin/php": launcher})
+        files = tree.merged(layout.tree, {in_tree(f"{KIT}/bin/php"): launcher})
         environment = {"PATH": _PATH}
         ours, theirs = socket.socketpair()
         with (
@@ -164,11 +164,11 @@ class Native:
     @contextmanager
     def _free_stage(self) -> Iterator[Path]:
         if not self._bwrap:  # one path for both sides, so one replay at a time
-            with state.locked(self._stages / "0.lock"):
+            with locks.locked(self._stages / "0.lock"):
                 yield self._stages / "0"
             return
         for number in itertools.count():
-            if (handle := state.try_lock(self._stages / f"{number}.lock")) is not None:
+            if (handle := locks.try_lock(self._stages / f"{number}.lock")) is not None:
                 try:
                     yield self._stages / str(number)
                 finally:

@@ -1,5 +1,6 @@
 """What the gate needs of a place where PHP runs."""
 
+import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -17,6 +18,11 @@ APP, TMP, KIT = "/app", "/tmp", "/hopgate"
 HOST_NAME = "hopgate"
 ADDRESS = "127.0.0.1:8765"
 RELAY = ("-n", f"{KIT}/relay.php")
+
+
+def in_tree(path: str) -> bytes:
+    """A path in the sandbox, as a layout's tree has it."""
+    return os.fsencode(path.removeprefix("/"))
 
 
 class Php(msgspec.Struct, frozen=True):

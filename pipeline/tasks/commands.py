@@ -10,6 +10,7 @@ from pipeline.gate.before import before, hops
 from pipeline.gate.hop import hop
 from pipeline.gate.project import Project
 from pipeline.report import sentences
+from pipeline.tasks.options import STEPS
 from pipeline.workspace import state
 
 
@@ -37,7 +38,7 @@ def run(project: Project, task: str, options: Namespace) -> None:
 
             learn(project)
         case "replay:outbound":
-            from pipeline.gate.calls import record
+            from pipeline.gate.outbound import record
 
             record(project, options.hosts, options.keep_secrets)
         case "replay:init":
@@ -76,12 +77,13 @@ def after_failure(project: Project, task: str, error: Exception) -> None:
     if isinstance(error, Damaged):
         state.remove(project.steps)
     step, _, version = task.partition(":")
-    versions = project.asked if step == "replay" else list(filter(None, [version]))
+    is_of_a_hop = step in STEPS
+    versions = [version] if is_of_a_hop else project.asked
     # The first failure has been shown, and is the one to mend.
     with suppress(HopgateError, OSError):
         for each in versions:
             hop(project, each).files.discard()
-        if version in versions:
+        if is_of_a_hop:
             ladder.note(project, version, False, f"FAILED in its {step} step")
         for each in versions if isinstance(error, Red) else ():
             hop(project, each).report_failure(str(error))

@@ -10,7 +10,7 @@ from typing import Any
 
 from doit.task import Task
 
-from pipeline import console, settings
+from pipeline import console, locks, settings
 from pipeline.errors import HopgateError
 from pipeline.gate import baseline, ladder, tidy
 from pipeline.gate.before import hops
@@ -30,24 +30,21 @@ class Graph:
         self._dry = settings.switch(typed.words, "dry-run", False)
         self._running = typed.command == "run"
         self._options = typed.parsed() if typed.task or typed.tail else Namespace()
-        passive = self._dry or not self._running
-        self._project = project = Project(app, typed.words, here, passive)
+        tasks, passive = typed.named if self._running else [], self._dry or not self._running
+        self._project = project = Project(app, typed.words, here, tasks, passive)
         self._ladder = [each.php for each in project.settings.hops]
         self._versions = selection.versions(typed, self._ladder)
         self._selected = selection.chosen(typed, selection.names(self._versions))
-        project.repinning = self._running and "replay:repin" in self._selected
-        project.saving = "replay:record" in self._selected
-        project.checking = typed.task == "replay:check"
         if typed.command in ("run", "clean", "forget") and not self._dry:
             waiting = f"Waiting for another hopgate run on {project.app} to end ..."
-            state.lock(project.folder / "lock", waiting)
-            tidy.remove_drafts(project)
+            locks.lock(project.folder / "lock", waiting)
+            tidy.remove_parts(project)
         if "ladder" in self._selected and self._running:
             self._selected += [f"hop:{version}" for version in hops(project)]
         named = {name.partition(":")[2] for name in self._selected}
-        project.asked = (
-            [self._options.php] if project.checking else sorted(named & {*self._versions})
-        )
+        project.asked = sorted(named.intersection(self._versions))
+        if typed.task == "replay:check":
+            project.asked = [self._options.php]
         is_forced = self._running and {"-a", "--always-execute"} & {*typed.rest}
         if typed.command == "forget" or is_forced:
             self._forget()

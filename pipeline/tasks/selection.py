@@ -29,8 +29,8 @@ def chosen(typed: Invocation, known: Sequence[str]) -> list[str]:
 def _matching(word: str, known: Sequence[str]) -> list[str]:
     """Nothing, for what may be a task of the user's own."""
     found = [name for name in known if fnmatchcase(name, word)]
-    if "*" in word and options.OPTIONS.keys() & {*found}:
-        raise HopgateError(f'"{word}" covers tasks that need options. Name each task.')
+    if "*" in word and {*options.COMMANDS} & {*found}:
+        raise HopgateError(f'"{word}" covers more than the steps of hops. Name each task.')
     kind = word.partition(":")[0]
     if not found and any(fnmatchcase(step, kind) for step in options.STEPS):
         raise HopgateError(

@@ -29,9 +29,20 @@ def load(folder: Path) -> Pin | None:
     return None
 
 
+def baseline(folder: Path, key: str, runtime: str) -> Path:
+    """A pin has one for each way in which it has been served."""
+    return folder / f"baseline.{key}.{runtime}"
+
+
+def baselines(folder: Path, key: str = "*", runtime: str = "") -> set[Path]:
+    return set(folder.glob(baseline(folder, key, f"{runtime}*").name))
+
+
 def save(folder: Path, pin: Pin, key: str) -> None:
     for name in FILES:
         sealed.save(folder / name, pin, key)
+    for outdated in baselines(folder) - baselines(folder, key):
+        outdated.unlink()
 
 
 def is_saved(folder: Path, key: str) -> bool:
@@ -39,7 +50,7 @@ def is_saved(folder: Path, key: str) -> bool:
 
 
 def drop(folder: Path) -> None:
-    for path in (*folder.glob("baseline.*"), *(folder / name for name in FILES)):
+    for path in (*baselines(folder), *(folder / name for name in FILES)):
         path.unlink(missing_ok=True)
 
 

@@ -13,7 +13,7 @@ from typing import IO, Any, Generic, TypeVar
 import msgspec
 import xxhash
 
-from pipeline import userfile
+from pipeline import atomic
 from pipeline.errors import Damaged, HopgateError
 
 M = TypeVar("M")
@@ -105,7 +105,7 @@ def save(path: Path, meta: Any, key: str = "") -> None:
 
 
 def _write(path: Path, key: str, fill: Callable[[Writer], Any]) -> bytes:
-    with userfile.replacing(path, 0o600) as file:
+    with atomic.replacing(path, 0o600) as file:
         writer = Writer(file)
         meta = msgspec.Raw(msgspec.msgpack.encode(fill(writer)))
         raw_seal = msgspec.msgpack.encode(_Seal(key, meta, writer.index))

@@ -1,18 +1,15 @@
 """Where hopgate keeps things, and the locks on them."""
 
-import fcntl
 import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import platformdirs
 
-from pipeline import __version__, assets, console
+from pipeline import __version__, assets
 from pipeline.workspace.sealed import digest
 
 
@@ -44,37 +41,6 @@ def stamp(path: str | Path) -> tuple[int, ...]:
     except OSError:
         return ()
     return (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
-
-
-def try_lock(path: Path) -> int | None:
-    """An open file that holds the lock until it is closed, or None when another has it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(handle)
-        return None
-    return handle
-
-
-def lock(path: Path, waiting: str = "") -> int:
-    handle = try_lock(path)
-    if handle is None:
-        if waiting:
-            console.note(waiting)
-        handle = os.open(path, os.O_RDWR)
-        fcntl.flock(handle, fcntl.LOCK_EX)
-    return handle
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    handle = lock(path)
-    try:
-        yield
-    finally:
-        os.close(handle)
 
 
 def remove(path: str | bytes | Path) -> None:

@@ -26,13 +26,13 @@ class Store:
             return False
 
     def put(self, pieces: Iterable[bytes], mode: int = 0o644, mtime: int = FIXED_MTIME) -> Entry:
-        draft = f"{self._folder}/part-{os.getpid()}-{threading.get_ident()}"
+        part = f"{self._folder}/part-{os.getpid()}-{threading.get_ident()}"
         found, size = hasher(), 0
-        with open(draft, "wb") as file:
+        with open(part, "wb") as file:
             for chunk in pieces:
                 found.update(chunk)
                 size += file.write(chunk)
-        os.replace(draft, self._path(found.digest()))
+        os.replace(part, self._path(found.digest()))
         self.grew = True
         return Entry(stat.S_IFREG | mode, found.digest(), size, mtime)
 

@@ -42,8 +42,8 @@ def link(target: bytes) -> Entry:
     return Entry(stat.S_IFLNK | 0o777, target)
 
 
-def hasher(data: bytes = b"") -> "hashlib._Hash":
-    return hashlib.sha1(data, usedforsecurity=False)
+def hasher() -> "hashlib._Hash":
+    return hashlib.sha1(usedforsecurity=False)
 
 
 def chunks(path: bytes | str | Path) -> Iterator[bytes]:

@@ -180,3 +180,21 @@ def test_a_chatty_log_does_not_freeze_the_server(app):
     )
     app.hop()
     assert app.bodies() == ["done"]
+
+
+def test_a_sequence_with_every_request_skipped_hands_on_its_cookies_and_captures(app):
+    app.php("index.php", "setcookie('in', '1'); echo 'id=7 ', json_encode([$_GET, $_COOKIE]);")
+    app.requests(
+        {"path": "/", "capture": {"id": "id=(\\d)"}},
+        sequences=[
+            {"name": "off", "after": "requests", "requests": [{"path": "/", "skip": True}]},
+            {"after": "off", "requests": [{"path": "/?id={{id}}"}]},
+        ],
+    )
+    app.baseline()
+    assert app.bodies()[1] == 'id=7 [{"id":"7"},{"in":"1"}]'
+
+
+def test_a_command_does_not_count_as_the_file_that_effects_names(app):
+    app.page("echo 1;", effects={"files": ["*.log"], "commands": ["echo app.log"]})
+    assert "no such file appeared" in app.baseline(code=1).out

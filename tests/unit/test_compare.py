@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from pipeline.compare import describe, diff, jsonfield, jsonvalue
 from pipeline.compare.view import Viewer
-from pipeline.replay.recording import Answer
+from pipeline.proxy import fields
+from pipeline.replay.recording import Answer, Call
 from pipeline.report import sentences
+from pipeline.requestfile import load
 from pipeline.requestfile.load import expand
 from pipeline.requestfile.model import Normalizer
 from pipeline.requestfile.plan import Rules
@@ -330,8 +332,9 @@ def test_a_field_is_found_wherever_a_parser_finds_it(text, path):
 
 
 @given(st.binary() | json_texts.map(str.encode), st.integers(0, 20))
-def test_a_field_rule_takes_any_bytes(text, cut):
-    Viewer(rules({"field": "*.*"})).view(answer(text[:cut], JSON))
+def test_a_field_rule_leaves_any_bytes_without_the_field_as_they_are(text, cut):
+    viewer = Viewer(rules({"field": "*.nonesuch"}))
+    assert viewer.view(answer(text[:cut], JSON)) == Viewer(rules()).view(answer(text[:cut], JSON))
 
 
 def test_what_each_normalizer_hid_is_counted():
@@ -343,3 +346,32 @@ def test_what_each_normalizer_hid_is_counted():
         "broad": "Hid 100 bytes in 1 place, and most of 1 answer: 1.",
         "csrf": "Hid nothing.",
     }
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("application/x-www-form-urlencoded", "ts=«&a=»"),
+        ("application/x-www-form-urlencoded", "a=»&m%5Bt+s%5D=«"),
+        ("text/xml", "<soap-env:ts>«</soap-env:ts><a>»</a>"),
+        (JSON, '{"ts":{"s":["}",«]},"a":»}'),
+        (JSON, '{"b":[{"ts":«}],"a":"»"}'),
+        (
+            "multipart/form-data; boundary=b",
+            '--b\r\nContent-Disposition: form-data; name="ts"\r\n\r\n«\r\n'
+            '--b\r\nContent-Disposition: form-data; name="a"\r\n\r\n»\r\n--b--',
+        ),
+    ],
+)
+def test_a_calls_ignored_field_counts_neither_in_matching_nor_in_comparing(kind, body, tmp_path):
+    names = ["ts", "m[t s]"]
+    script = load.check(tmp_path / "r.json", {"serve": {"outbound": {"ignore": names}}}, {})
+    viewer = Viewer(script.rules(tmp_path))
+
+    def seen(ignored, other):
+        sent = body.replace("«", ignored).replace("»", other).encode()
+        call = Answer(1, "s", "", "GET /", calls=[Call("POST", b"http://a.test/", "missed", sent)])
+        return fields.readings(kind, sent, names), viewer.view(call)
+
+    assert seen("1", "5") == seen("2", "5")
+    assert all(a != b for a, b in zip(seen("1", "5"), seen("1", "6"), strict=True))

@@ -1,8 +1,6 @@
-"""Reads Composer's JSON, which nothing has checked: what has the wrong shape counts as absent."""
+"""Reads JSON that nothing has checked: what has the wrong shape counts as absent."""
 
 from typing import Any
-
-Package = dict[str, Any]
 
 
 def at(data: Any, *keys: str) -> Any:
@@ -16,7 +14,7 @@ def table(data: Any, *keys: str) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def objects(data: Any, *keys: str) -> list[Package]:
+def objects(data: Any, *keys: str) -> list[dict[str, Any]]:
     """Those of a list, or the values of an object."""
     found = at(data, *keys)
     found = list(found.values()) if isinstance(found, dict) else found

@@ -1,6 +1,7 @@
 """`replay:outbound`: records the app's outbound calls, with the named hosts let through."""
 
 import re
+from dataclasses import replace
 
 from pipeline import console
 from pipeline.errors import HopgateError
@@ -9,7 +10,7 @@ from pipeline.gate.project import Project
 from pipeline.proxy import writer
 from pipeline.proxy.har import Entry
 from pipeline.replay.client import Client
-from pipeline.replay.outbound import World
+from pipeline.replay.recording import UNANSWERED
 from pipeline.requestfile import load
 
 DEFAULT_NAME = "hopgate.outbound.har"
@@ -38,22 +39,19 @@ def record(project: Project, hosts: str, keep_secrets: bool) -> None:
             "or add a new name to serve.outbound.har."
         )
     outbound.har = [name for name in outbound.har if name not in absent]
-    project.stand_in(script)
-    passed: list[Entry] = []
-
-    def open_up(world: World) -> None:
-        world.real_hosts, world.passed = allowed, passed
-
-    with baseline.old_side(project).serving(afresh=True, adjust=open_up) as site:
+    side = baseline.old_side(project.with_script(script))
+    start, passed = side.start(), list[Entry]()
+    world = start.world and replace(start.world, real_hosts=allowed, passed=passed)
+    with side.serving(replace(start, world=world), afresh=True) as site:
         if site.outbound is None:
             raise HopgateError(
                 "Recording outbound calls needs the sandbox. Use the Docker runtime."
             )
         calls = [call for _, answer in Client(site, script).replay() for call in answer.calls]
-    for call in dict.fromkeys(call for call in calls if call.outcome in ("missed", "failed")):
+    for call in dict.fromkeys(call for call in calls if call.outcome in UNANSWERED):
         console.say(f"Not recorded: {call.method} {console.printable(call.url).partition('?')[0]}")
-        if not call.why.startswith(("Nearest", "The recording")):
-            console.say(f"  {call.why}")
+        is_allowed = any(host.encode() in call.url.lower() for host in allowed)
+        console.say(f"  {call.why if is_allowed else 'Its host is not among --hosts.'}")
     if not passed:
         raise HopgateError(
             f"The app made no call to {', '.join(allowed)} that was answered, so nothing was saved."

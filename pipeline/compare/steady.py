@@ -1,0 +1,45 @@
+"""Several runs of the old app -> the rules that make them alike, and what no rule can."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from pipeline.compare import learn
+from pipeline.compare.view import Viewer
+from pipeline.replay.likeness import alike
+from pipeline.replay.recording import Answer, Recording
+from pipeline.requestfile.plan import Rule, Rules
+
+UNSTEADY = "unsteady: "  # starts the name of a rule that hides a stretch
+
+
+@dataclass(frozen=True)
+class Lesson:
+    rules: list[Rule]
+    unsteady: dict[int, str]  # why, for each answer that the rules do not steady
+
+
+def varying(
+    rules: Rules, runs: Sequence[Recording], among: Iterable[int] | None = None
+) -> list[int]:
+    """The numbers of the answers that the rules do not steady."""
+    viewer = Viewer(rules, runs[0].meta.php)
+    numbers = range(1, len(runs[0]) + 1) if among is None else among
+    return [n for n in numbers if len(set(map(viewer.view, alike(runs, n)))) > 1]
+
+
+def lesson(
+    rules: Rules, runs: Sequence[Recording], may_stretch: Callable[[Answer], bool]
+) -> Lesson:
+    php, numbers = runs[0].meta.php, varying(rules, runs)
+    found, reasons = learn.lesson(
+        Viewer(rules, php), (alike(runs, n) for n in numbers), runs[0].records(Answer)
+    )
+    numbers = varying(rules.plus(found), runs, numbers)
+    why = {n: reasons.get(n, "it varies in a way that no rule covers") for n in numbers}
+    viewer = Viewer(rules.plus(found), php)
+    for answers in (alike(runs, n) for n in numbers):
+        first, bodies = answers[0], [viewer.normalized(each)[1].text for each in answers]
+        if may_stretch(first) and len(set(bodies)) > 1:
+            name = f"{UNSTEADY}{first.identity}: {why[first.number]}"
+            found.append(learn.stretch(name, first.identity, bodies))
+    return Lesson(found, {n: why[n] for n in varying(rules.plus(found), runs, numbers)})

@@ -1,0 +1,40 @@
+"""Locks between processes. The kernel lets go of them, however a process ends."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pipeline import console
+
+
+def try_lock(path: Path) -> int | None:
+    """An open file that holds the lock until it is closed, or None when another has it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(handle)
+        return None
+    return handle
+
+
+def lock(path: Path, waiting: str = "") -> int:
+    handle = try_lock(path)
+    if handle is None:
+        if waiting:
+            console.note(waiting)
+        handle = os.open(path, os.O_RDWR)
+        fcntl.flock(handle, fcntl.LOCK_EX)
+    return handle
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    handle = lock(path)
+    try:
+        yield
+    finally:
+        os.close(handle)
