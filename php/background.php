@@ -22,7 +22,7 @@ class Background
             $found = array();
             $known = count($this->settled);
             foreach (array_keys(array_diff_key($this->processes->others(), $this->settled)) as $pid) {
-                $command = trim(strtr((string) file_get_contents("/proc/$pid/cmdline"), "\0", ' '));
+                $command = Processes::commandOf($pid);
                 $parent = Processes::parentOf($pid);
                 if ($parent === null || isset($this->daemons[$command])) {
                     $this->settled[$pid] = true;

@@ -99,6 +99,19 @@ class Processes
         return $alive ? (int) $found[1] : null;
     }
 
+    public static function isAlive($pid)
+    {
+        return self::parentOf($pid) !== null;
+    }
+
+    // In words that are the same on both sides of a hop.
+    public static function commandOf($pid)
+    {
+        $command = trim(strtr((string) file_get_contents("/proc/$pid/cmdline"), "\0", ' '));
+        $isServer = strpos($command, __DIR__ . '/router.php') !== false;
+        return $isServer ? 'a fork of the server' : str_replace(PHP_BINARY, 'php', $command);
+    }
+
     // What has been appended to a file since the last time. Of a huge amount, the start and the end.
     public function drain($path)
     {

@@ -4,6 +4,7 @@
 // Each public method but callSelf is a command, and returns the fields of its reply.
 
 error_reporting(0);
+umask(022);  // not the host's
 ini_set('memory_limit', '-1');
 require __DIR__ . '/wire.php';
 require __DIR__ . '/processes.php';
@@ -98,10 +99,11 @@ class Relay
         return array($code, $this->processes->drain($output));
     }
 
+    // Their command lines.
     public function othersRunning()
     {
-        $parents = array_map('Processes::parentOf', array_keys($this->processes->others()));
-        return array(count(array_filter($parents, 'is_int')));
+        $running = array_filter(array_keys($this->processes->others()), 'Processes::isAlive');
+        return array_map('Processes::commandOf', $running);
     }
 
     // `php -S` takes one request at a time, so the app's own address belongs to the relay, which
@@ -145,11 +147,12 @@ class Relay
         return array_merge(array($ending, $log, $names, implode("\0", $left)), $this->mails());
     }
 
+    // Two fields for each: who sent it, and the mail.
     public function mails()
     {
         $reply = array();
         foreach (glob("$this->run/mail.*") as $mail) {
-            $reply[] = file_get_contents($mail);
+            array_push($reply, pathinfo($mail, PATHINFO_EXTENSION), file_get_contents($mail));
             unlink($mail);
         }
         return $reply;
@@ -157,7 +160,7 @@ class Relay
 
     // Six fields for each entry below the folders: path, mode, size, mtime, whether it may have
     // changed since that time, and a link's target or a changed file's hash. Without $everything,
-    // only the files written since.
+    // only the files and folders written since.
     public function walk($since, $everything, $skipped)
     {
         clearstatcache();
@@ -180,7 +183,7 @@ class Relay
                 } elseif ($kind === 0100000 && $recent) {
                     $content = sha1_file($path, true);
                 }
-                if ($everything || ($recent && $kind === 0100000)) {
+                if ($everything || ($recent && $kind !== 0120000)) {
                     array_push($fields, $path, $info['mode'], $info['size'], $info['mtime'], (int) $recent, $content);
                 }
             }

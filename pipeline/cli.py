@@ -20,6 +20,7 @@ def main() -> int:
     with outcome.or_exit():
         selection.require_known(typed)
     config, tasks = load()
+    words = ["help", typed.command] if typed.wants_help else typed.rest  # doit's own commands
     loader = ModuleTaskLoader({"DOIT_CONFIG": config, "task_hopgate": tasks})
     # No configuration files: the app's own pyproject.toml is not for doit.
-    return int(DoitMain(loader, config_filenames=()).run(typed.rest) or 0)
+    return int(DoitMain(loader, config_filenames=()).run(words) or 0)

@@ -45,17 +45,17 @@ def _group(kind: str, members: list[Difference], verdict: Verdict) -> Group:
     why = known["why"] if known and not first.noise and old < known["since"] <= new else ""
     if known and first.kind == "sorting":
         return Group(known["title"], why, numbers)
-    return Group(
-        f"{known['title']}: {_edit(first)}" if known and why else _edit(first), why, numbers
-    )
+    title, *more = _edits(first)
+    title += ", and more" if more else ""
+    return Group(f"{known['title']}: {title}" if known and why else title, why, numbers, more=more)
 
 
-def _edit(each: Difference) -> str:
+def _edits(each: Difference) -> list[str]:
     if not each.answered:
-        return "No answer"
+        return ["No answer"]
     if each.status[0] != each.status[1]:
-        return f"Status {each.status[0]} -> {each.status[1]}"
-    if not each.edits:
-        return "A new PHP error"
-    old, new = (" ".join(side.split())[:_EDIT_WIDTH] or "(nothing)" for side in each.edits[0])
-    return f"{old} -> {new}" + (", and more" if len(each.edits) > 1 else "")
+        return [f"Status {each.status[0]} -> {each.status[1]}"]
+    sides = (
+        (" ".join(s.split())[:_EDIT_WIDTH] or "(nothing)" for s in edit) for edit in each.edits
+    )
+    return [" -> ".join(edit) for edit in sides] or ["A new PHP error"]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import msgspec
 
 from pipeline.compare import causes, groups
+from pipeline.compare.likeness import Likeness
 from pipeline.compare.verdict import UNSTEADY, Difference, Verdict
 from pipeline.compare.view import Part, View, Viewer
 from pipeline.console import printable
@@ -28,6 +29,9 @@ class Judge:
         self._rules, self._after = rules, after
         self._new = Viewer(rules, hop.php)
         self._old = Viewer(rules, baseline.php, twin=self._new)
+        self._uncounted = Viewer(rules, hop.php)
+        self._likeness = Likeness(baseline, rules)
+        self._is_saved = baseline.scrambled
         self._causes = causes.Causes(source_line)
         self._accepted: dict[tuple[str, str], list[Accepted]] = defaultdict(list)
         for each in accepted:
@@ -38,6 +42,7 @@ class Judge:
         self._verdict = Verdict(
             hop.php, baseline.php, hop.runtime, [], wrote=hop.wrote, seconds=hop.seconds
         )
+        self._verdict.daemons = hop.daemons
         self._verdict.extensions_gone = sorted({*baseline.extensions} - {*hop.extensions})
         self._verdict.extensions_new = sorted({*hop.extensions} - {*baseline.extensions})
 
@@ -84,12 +89,14 @@ class Judge:
     ) -> None:
         from pipeline.compare import describe
 
-        difference = describe.difference(before, now, old, new)
+        in_the_clear = difference = describe.difference(before, now, old, new)
+        if not self._is_saved and any(each.calls or each.cookie_words for each in (before, now)):
+            difference = self._as_if_saved(difference, before, now, new)
         self._unexplained.append((difference, errors))
         # An entry covers one answer: requests that differ only in their bodies share a label.
         entries = self._accepted[now.sequence, now.label]
         for each in sorted(entries, key=lambda entry: entry.baseline != difference.baseline):
-            if _covers(each, difference):
+            if _covers(each, difference) or _covers(each, in_the_clear):
                 entries.remove(each)
                 self._unused.pop(each, None)
                 reviewed = msgspec.structs.replace(difference, reason=each.reason)
@@ -99,6 +106,20 @@ class Judge:
         if now.missed:
             self._broken_at.setdefault(now.sequence, now.number)
         self._verdict.differences.append(difference)
+
+    def _as_if_saved(
+        self, difference: Difference, before: Answer, now: Answer, new: View
+    ) -> Difference:
+        """An acceptance is committed, and must hold in CI too."""
+        from pipeline.compare import describe
+
+        before, now = map(self._likeness.as_saved, (before, now))
+        errors = tuple(part for part in new if part.kind == "errors")
+        saved = describe.difference(
+            before, now, self._old.view(before), self._uncounted.view(now) + errors
+        )
+        kept = ("baseline", "answer", "edits_digest", "edits")
+        return msgspec.structs.replace(difference, **{name: getattr(saved, name) for name in kept})
 
     def verdict(self, mark_noise: Callable[[Verdict], None]) -> Verdict:
         verdict = self._verdict

@@ -136,7 +136,8 @@ class Learner:
         steady = [sighting for sighting in steady if tuple(sighting.before[:depth]) == steps]
         longest = all(len(sighting.before) <= depth for sighting in sightings)
         requests = {sighting.request for sighting in sightings}
-        if not steady or (longest and _steady_by_chance(sightings, steady)):
+        is_telling = longest or sum(step.isalpha() and len(step) > 1 for step in steps) > 1
+        if not steady or (is_telling and _steady_by_chance(sightings, steady)):
             # Any other value says nothing of its like in requests that are added later.
             seen_in = sorted({sighting.request for sighting in (*sightings, *steady)})
             yield _rule(form, steps, () if form.is_token else tuple(seen_in))
@@ -153,7 +154,7 @@ class Learner:
         else:
             for sighting in sightings:
                 self.unsteady[sighting.place[0]] = (
-                    "a value that cannot be told from steady ones beside it"
+                    f"{form.name}, which cannot be told from steady ones beside it"
                 )
 
 
@@ -177,7 +178,18 @@ def _steady_by_chance(varying: list[_Sighting], steady: list[_Sighting]) -> bool
     seen = {value for each in varying for value in each.values}
     in_one_text = {each.place[:2] for each in steady} & {each.place[:2] for each in varying}
     on_many_pages = len({each.request for each in varying}) > 1
-    return on_many_pages and not in_one_text and all(each.values <= seen for each in steady)
+    return (
+        on_many_pages
+        and not in_one_text
+        and all(_is_among(v, seen) for each in steady for v in each.values)
+    )
+
+
+def _is_among(value: bytes, seen: set[bytes]) -> bool:
+    """A measurement need only be of the others' size."""
+    if all(re.fullmatch(rb"\d+\.\d{3,}", each) for each in (value, *seen)):
+        return min(map(float, seen)) / 2 <= float(value) <= max(map(float, seen))
+    return value in seen
 
 
 def _alike(sightings: list[_Sighting], steady: list[_Sighting]) -> bool:

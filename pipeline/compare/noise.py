@@ -2,9 +2,9 @@
 
 from pipeline.compare import learn
 from pipeline.compare.describe import pairs
+from pipeline.compare.likeness import Likeness
 from pipeline.compare.verdict import Verdict
 from pipeline.compare.view import View, Viewer
-from pipeline.replay.likeness import alike
 from pipeline.replay.recording import Answer, Recording
 from pipeline.requestfile.plan import Rules
 
@@ -12,7 +12,7 @@ from pipeline.requestfile.plan import Rules
 def mark(
     verdict: Verdict, rules: Rules, baseline: Recording, again: Recording, hop: Recording
 ) -> None:
-    runs = (baseline, again, hop)
+    runs, alike = (baseline, again, hop), Likeness(baseline.meta, rules).in_each
     old, new = Viewer(rules, baseline.meta.php), Viewer(rules, hop.meta.php)
     varying = []
     for difference in verdict.differences:
@@ -27,8 +27,9 @@ def mark(
     )
     steadied = rules.plus(found)
     old, new = Viewer(steadied, baseline.meta.php), Viewer(steadied, hop.meta.php)
+    alike = Likeness(baseline.meta, steadied).in_each
     for difference in varying:
-        first, _, now = alike(runs, difference.number)
+        first, now = alike(runs[::2], difference.number)
         if old.view(first) == new.view(now):
             difference.noise = "all"
     verdict.suggestions = found if any(each.noise == "all" for each in varying) else []

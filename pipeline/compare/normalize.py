@@ -51,7 +51,7 @@ class Normalizers:
         if _ADDRESS in text:
             for own in (b"http://" + _ADDRESS, rb"http:\/\/" + _ADDRESS):
                 text = text.replace(own, b"<app>")
-        names = (answer.request, answer.identity)
+        names = (answer.request, answer.identity, answer.request.partition(" ")[2])
         fitting = [
             each
             for each in self._by_kind[kind]

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from pipeline.compare import learn
+from pipeline.compare.likeness import Likeness
 from pipeline.compare.view import Viewer
-from pipeline.replay.likeness import alike
 from pipeline.replay.recording import Answer, Recording
 from pipeline.requestfile.plan import Rule, Rules
 
@@ -22,7 +22,7 @@ def varying(
     rules: Rules, runs: Sequence[Recording], among: Iterable[int] | None = None
 ) -> list[int]:
     """The numbers of the answers that the rules do not steady."""
-    viewer = Viewer(rules, runs[0].meta.php)
+    viewer, alike = Viewer(rules, runs[0].meta.php), Likeness(runs[0].meta, rules).in_each
     numbers = range(1, len(runs[0]) + 1) if among is None else among
     return [n for n in numbers if len(set(map(viewer.view, alike(runs, n)))) > 1]
 
@@ -31,6 +31,7 @@ def lesson(
     rules: Rules, runs: Sequence[Recording], may_stretch: Callable[[Answer], bool]
 ) -> Lesson:
     php, numbers = runs[0].meta.php, varying(rules, runs)
+    alike = Likeness(runs[0].meta, rules).in_each
     found, reasons = learn.lesson(
         Viewer(rules, php), (alike(runs, n) for n in numbers), runs[0].records(Answer)
     )

@@ -54,6 +54,7 @@ class Group(msgspec.Struct):
     why: str
     numbers: list[int]
     knock_on: bool = False
+    more: list[str] = []  # the edits that its title does not name
 
 
 class Logged(msgspec.Struct):
@@ -85,6 +86,7 @@ class Verdict(msgspec.Struct):
     hidden_fatals: list[tuple[str, Cause]] = []  # behind answers that did not change
     partly_compared: list[int] = []
     refusing: list[str] = []  # locked packages whose constraint rules this PHP out
+    daemons: list[str] = []
     left_running: list[str] = []
     fixed_code: list[str] = []  # fixtures that the requests loaded as PHP
     suggestions: list[Rule] = []

@@ -36,7 +36,8 @@ class Viewer:
         return tuple(Part(kind, text) for kind, text, _ in self._parts(answer))
 
     def view(self, answer: Answer) -> View:
-        parts = []
+        parts: list[Part] = []
+        unordered: list[Part] = []
         for kind, text, raw in self._parts(answer):
             match raw:
                 case bytes():
@@ -47,10 +48,10 @@ class Viewer:
                     title, _, sent = text.partition(b"\n")
                     by_value = jsonvalue.canonical(sent, raw.body) or sent
                     text = b"%s\n%s" % (title, by_value) if sent else title
-            parts.append(Part(kind, text))
-        # A file's name may be volatile, so files are ordered after the normalizers.
-        files = sorted(part for part in parts if part.kind == "file")
-        return (*(part for part in parts if part.kind != "file"), *files)
+            has_no_order = isinstance(raw, Effect) and (kind == "file" or raw.from_a_job)
+            (unordered if has_no_order else parts).append(Part(kind, text))
+        # A file's name may be volatile, so these are sorted after the normalizers.
+        return (*parts, *sorted(unordered))
 
     def _parts(self, answer: Answer) -> Iterator[tuple[str, bytes, bytes | Call | Effect | None]]:
         """Each part's kind, its normalized text, and what is needed to lay that out."""

@@ -33,7 +33,10 @@ _GIBBERISH = r'[^"<>\s]{12,128}'
 _WHOLE_SECONDS = re.compile(rb"(?:\d\d?:\d\d:\d\d|\d{10})\.(?=\d+$)|\d{10}(?=\d{3}$)")
 _BCRYPT = r"[./A-Za-z0-9]{53}"
 _PIECES = re.compile(
-    rf"{_UUID}|{_DATE}|{_TIME}|%[0-9A-F]{{2}}|{_NUMBER}(?![0-9a-fA-F.]|[A-Za-z]+\d|[A-Za-z]{{4}})|[A-Za-z0-9]+|.".encode()
+    (
+        rf"{_UUID}|{_DATE}|(?<=\d)T(?=\d\d:)|{_TIME}|%[0-9A-F]{{2}}|"
+        rf"{_NUMBER}(?![0-9a-fA-F.]|[A-Za-z]+\d|[A-Za-z]{{4}})|[A-Za-z0-9]+|."
+    ).encode()
 )
 _WORD = r"[A-Z]?[a-z]{1,14}(?:[A-Z][a-z]{2,14})*|[A-Z]{1,14}"
 _BASE64 = r"(?:[\w+/.=-]|\\/|%[0-9A-F]{2})"

@@ -1,5 +1,6 @@
 """What an app's composer.json and composer.lock ask for."""
 
+import json
 import os
 import re
 import stat
@@ -91,14 +92,14 @@ class Composer:
             return any(str(p.get("type")).startswith("composer-") for p in self.locked())
         return bool(at(self.manifest, "extra") or at(self.manifest, "config", "allow-plugins"))
 
-    def instructions(self) -> str:
-        """A digest of what, beside the packages, decides what goes into vendor/."""
-        extra = at(self.manifest, "extra") if self._may_have_plugins else None
-        named = ["patches.json", "patches.lock.json", *strings(extra)] if extra else []
-        files = {path: self.app.files.get(path) for path in map(_in_app, named)}
-        contents = [(path, entry.content) for path, entry in files.items() if entry]
-        autoload = [at(self.manifest, section) for section in _AUTOLOAD]
-        return sealed.digest(repr([autoload, self._scripts, extra]), contents)
+    def instructions(self, dev: bool) -> str:
+        """A digest of what, beside the packages, leaves its mark in vendor/."""
+        patches = [at(self.manifest, "extra", key) for key in ("patches", "patches-file")]
+        named = ["patches.json", *strings(patches)] if self._may_have_plugins else []
+        files = (self.app.files.get(_in_app(path), tree.FOLDER) for path in named)
+        autoload = [table(self.manifest, section) for section in _AUTOLOAD[: 1 + dev]]
+        stated = json.dumps([autoload, named], sort_keys=True)
+        return sealed.digest(stated, [entry.content for entry in files])
 
     def inputs(self) -> str:
         """A digest of the files that decide what `composer install` makes."""
@@ -107,7 +108,7 @@ class Composer:
         has_links = any(stat.S_ISLNK(e.mode) and not p.startswith(made) for p, e in files.items())
         # A script or a plugin may read any file, and a link may lead to any.
         if self._scripts or self._may_have_plugins or has_links:
-            return tree.content_digest(files)
+            return self.app.content_digest
         paths = ["composer.json", "composer.lock", "composer.phar"]
         inline = [each.get("package") for each in objects(self.manifest, "repositories")]
         paths += repositories.local(self.manifest)
@@ -120,7 +121,7 @@ class Composer:
         for kind in ("classmap", "psr-0", "psr-4") if is_optimized else ("classmap",):
             paths += strings([at(self.manifest, section, kind) for section in _AUTOLOAD])
         if any(os.path.isabs(path) and repositories.held_at(path) not in files for path in paths):
-            return tree.content_digest(files)
+            return self.app.content_digest
         folders = {_in_app(re.split(r"(?:^|/)[^/]*[*?\[{]", path)[0]) for path in paths}
         return tree.content_digest(
             tree.select(files, [*folders, self.vendor, repositories.OUTSIDE])

@@ -4,12 +4,13 @@ import os
 import stat
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline.composer import constraint, repositories
 from pipeline.composer.manifest import Composer, Package
 from pipeline.loose import at, objects, table
 from pipeline.workspace import tree
+from pipeline.workspace.tree import Tree
 
 
 def _identity(package: Package) -> str:
@@ -17,10 +18,17 @@ def _identity(package: Package) -> str:
     return repr((package.get("name"), package.get("version"), reference))
 
 
+class Earlier(NamedTuple):
+    """The app before the upgrade."""
+
+    instructions: str
+    files: Tree
+
+
 @dataclass(frozen=True)
 class Vendor:
     composer: Composer
-    earlier: Composer | None = None  # the app before the upgrade
+    earlier: Earlier | None = None
 
     @cached_property
     def _record(self) -> Any:
@@ -37,8 +45,17 @@ class Vendor:
         return at(self._record, "dev") is not False
 
     @cached_property
+    def instructions(self) -> str:
+        return self.composer.instructions(self.has_dev)
+
+    def as_earlier(self) -> Earlier:
+        return Earlier(self.instructions, self.composer.app.files)
+
+    @cached_property
     def needs_install(self) -> bool:
         composer = self.composer
+        if not composer.manifest:
+            return False
         if composer.vendor + b"/autoload.php" not in composer.app.files:
             return bool(composer.required() or at(composer.manifest, "autoload"))
         if not (composer.lock or self._record):
@@ -64,20 +81,20 @@ class Vendor:
 
     def is_left_over(self) -> bool:
         """Whether it is still the earlier app's, though composer.json says something else."""
-        now, earlier = self.composer, self.earlier
-        if earlier is None or earlier.instructions() == now.instructions():
+        if self.earlier is None or self.earlier.instructions == self.instructions:
             return False
-        sides = (tree.inside(each.vendor, each.app.files) for each in (now, earlier))
-        return not tree.changed_files(*sides)
+        sides = (self.composer.app.files, self.earlier.files)
+        return not tree.changed_files(*(tree.inside(self.composer.vendor, each) for each in sides))
 
     def stale(self) -> list[bytes]:
-        """The folders of packages that are gone, or that are copies of a local one that changed."""
-        files = self.composer.app.files
+        """The folders that hold copies of local packages which have changed since."""
+        folders = ((package, self._folder(package)) for package in self.installed)
         return [
             folder
-            for package in self.installed
-            if (folder := self._folder(package))
-            and (folder not in files or self._is_outdated_copy(package, folder))
+            for package, folder in folders
+            if folder
+            and folder in self.composer.app.files
+            and self._is_outdated_copy(package, folder)
         ]
 
     def in_the_way(self) -> list[bytes]:

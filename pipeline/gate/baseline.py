@@ -1,15 +1,16 @@
 """The baseline: evidence, recorded from the pinned source and from nothing else."""
 
 import os
+import re
 from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline import console
-from pipeline.errors import Red, Unavailable
+from pipeline.errors import HopgateError, Red, Unavailable
 from pipeline.gate import runtimes
-from pipeline.gate.before import before, saved_recording
+from pipeline.gate.before import before
 from pipeline.gate.fixtures import fingerprint, old_source
 from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.project import SAVED, Project, once
@@ -41,10 +42,17 @@ def _place(project: Project) -> Path:
     return pin.baseline(project.folder, before(project).name, kind + suffix)
 
 
+def _excluded(project: Project) -> list[bytes]:
+    """What the pin has, and `exclude` has come to cover since."""
+    old = before(project)
+    return sorted(old.pin.tree.keys() - old.files.keys()) if old.pin else []
+
+
 def _key(project: Project) -> _Key:
     old, root = before(project), runtimes.runtime(project).root
-    excluded = sorted(old.pin.tree.keys() - old.files.keys()) if old.pin else []
-    inputs = sealed.digest(fingerprint(project), runtimes.instant(project), root, *excluded)
+    inputs = sealed.digest(
+        fingerprint(project), runtimes.instant(project), root, *_excluded(project)
+    )
     try:
         machine = runtimes.environment(project, old.version)
     except Unavailable:
@@ -58,8 +66,8 @@ def current(project: Project) -> Recording | None:
         if old.saved.meta.fingerprint != fingerprint(project):
             raise Red(
                 f"{SAVED} was recorded from another request file: a request, `serve` or a fixture "
-                "has changed since. Undo that change, or record again where the old app is pinned "
-                "(`hopgate replay:record`; on a fresh checkout, set baseline.ref in hopgate.toml)."
+                "has changed since. To record again, hopgate needs the old app: name its commit as "
+                "baseline.ref in hopgate.toml, or run `hopgate replay:record` where it is pinned."
             )
         return old.saved
     found = sealed.read(_place(project), Summary)
@@ -80,7 +88,10 @@ def ensure(project: Project) -> Recording:
 def _record(project: Project) -> Recording:
     from pipeline.replay.soundness import Soundness
 
-    _say_what_comes(project)
+    outdated = sealed.read(_place(project), Summary)
+    if outdated is not None:
+        _refuse_to_exclude_code(project, outdated)
+    _say_what_comes(project, outdated)
     record = partial(old_side(project).record, soundness=Soundness(project.script().file))
     try:
         recording = sealed.write(_place(project), "".join(_key(project)), Summary, record)
@@ -90,7 +101,7 @@ def _record(project: Project) -> Recording:
             f"The baseline on PHP {version} was refused, and nothing was changed.\n{error}"
         ) from None
     errors = _write_transcript(project, recording)
-    console.say(f"Replay: recorded {_size(recording)} from {project.request_file().name}.")
+    console.say(f"Replay: recorded {size(recording)} from {project.request_file().name}.")
     if errors:
         log = files(project)["php-errors.txt"]
         console.say(f"PHP logged {console.count(errors, 'error')}: {log}")
@@ -101,21 +112,47 @@ def _record(project: Project) -> Recording:
     return recording
 
 
-def _say_what_comes(project: Project) -> None:
-    if (outdated := sealed.read(_place(project), Summary)) is not None:
+def _refuse_to_exclude_code(project: Project, outdated: Recording) -> None:
+    """Both sides would lack it, and agree on a 404."""
+    if lost := sorted({*map(console.printable, _excluded(project))} & {*outdated.meta.loaded}):
+        raise HopgateError(
+            f"hopgate.toml: `exclude` now covers {console.some(lost)}, which the requests load. "
+            "Narrow it."
+        )
+
+
+def _say_what_comes(project: Project, outdated: Recording | None) -> None:
+    if outdated is not None:
         what = "the requests, `serve`, a fixture or `exclude`"
         if outdated.key.startswith(_key(project).inputs):
             what = "the old PHP's build, a service's image, `install` or hopgate"
         console.note(f"Recording the baseline again from the pinned source, as {what} changed.")
     elif len(every := before(project).files) > _MANY_FILES:
-        ((folder, size),) = Counter(path.partition(b"/")[0] for path in every).most_common(1)
+        ((folder, most),) = Counter(path.partition(b"/")[0] for path in every).most_common(1)
         console.note(
-            f"Copying {len(every):,} files, {size:,} of them in {os.fsdecode(folder)}. Runs are "
+            f"Copying {len(every):,} files, {most:,} of them in {os.fsdecode(folder)}. Runs are "
             "faster with what the requests do not need under `exclude` in hopgate.toml."
         )
 
 
-def _size(recording: Recording) -> str:
+@once
+def may_show_real_time(project: Project) -> bool:
+    """Services have real clocks, and so have the mtimes of the files that requests write."""
+    recording = ensure(project)
+    if project.plan().service_images:
+        return True
+    if recording.meta.instant is not None and not (
+        recording.meta.wrote or recording.meta.scrambled
+    ):
+        return False
+    end = recording.meta.recorded_at
+    start = end - int(recording.meta.seconds.get("requests", 0)) - 1
+    minutes = b"|".join(b"%02d" % (at % 60) for at in range(start // 60, end // 60 + 1))
+    time_of_day = re.compile(rb":(?<=\d:)(?<!:\d\d:)(?:%s)\b(?!:\d)" % minutes)  # with no seconds
+    return any(time_of_day.search(answer.body) for answer in recording.records(Answer))
+
+
+def size(recording: Recording) -> str:
     return f"{console.count(len(recording), 'answer')} on PHP {recording.meta.version}"
 
 
@@ -145,38 +182,5 @@ def show(project: Project) -> None:
         sealed.save(memo, written(files(project).all()), key)
     if not is_new:
         origin = before(project).description
-        console.say(f"Replay: the baseline stands: {_size(recording)}, from {origin}.")
+        console.say(f"Replay: the baseline stands: {size(recording)}, from {origin}.")
     console.say(console.Styled(f"Transcript: {files(project)['txt']}", "dim"))
-
-
-def save(project: Project) -> None:
-    """`replay:record`"""
-    from pipeline.replay import saved
-
-    recording, path = ensure(project), project.app / SAVED
-    if before(project).saved is not None:
-        console.say(
-            f"{path} is the baseline already. To record the app as it is now, "
-            "run replay:repin first."
-        )
-        return
-    saved.write(path, recording, old_source(project).files)
-    console.say(f"Saved {_size(recording)} in {path}.")
-
-
-def repin(project: Project) -> None:
-    """`replay:repin`. The old pin stays until the new baseline is good."""
-    ensure(project)
-    old = before(project)
-    console.say(f'"Before" is now PHP {old.version} on {old.description}.')
-    if (project.app / SAVED).exists():
-        console.say(
-            f"{SAVED} still holds the earlier baseline. Replace it with `hopgate replay:record`."
-        )
-
-
-def unpin(project: Project) -> None:
-    """`replay:unpin`"""
-    recording = saved_recording(project)
-    pin.drop(project.folder)
-    console.say(f"The pin is gone, and {SAVED} is the baseline: {_size(recording)}.")

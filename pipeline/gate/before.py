@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pipeline import atomic
 from pipeline.composer.manifest import Composer, stated_php
-from pipeline.composer.vendor import Vendor
+from pipeline.composer.vendor import Earlier, Vendor
 from pipeline.console import some
 from pipeline.errors import HopgateError
 from pipeline.gate.project import SAVED, Project, once
@@ -39,14 +39,14 @@ class Before:
 def before(project: Project) -> Before:
     ref, is_repinning = project.settings.baseline.ref, "replay:repin" in project.tasks
     if "replay:check" in project.tasks:
-        return _from_saved(project)
+        return from_saved(project)
     kept = None if is_repinning else pin.load(project.folder)
     if kept and (ref is None or ref == kept.ref):
         found = _pinned(project, kept, partial(_repair, project))
-        if ref is None and "replay:record" not in project.tasks:
+        if ref is None and {"replay:record", "replay:unpin"}.isdisjoint(project.tasks):
             _refuse_if_overtaken(project, found, kept.instant)
     elif ref is None and not is_repinning and (project.app / SAVED).exists():
-        found = _from_saved(project)
+        found = from_saved(project)
     else:
         source, commit = _commit(project, ref) if ref else (project.working_tree(), None)
         version = _old_php(project, source)
@@ -67,9 +67,16 @@ def hops(project: Project) -> list[str]:
 
 
 @once
-def old_composer(project: Project) -> Composer | None:
-    source = before(project).source
-    return None if source is None else Composer(source)
+def earlier(project: Project) -> Earlier | None:
+    """What the old app's vendor/ was made by. A recording of format 1 does not say."""
+    old = before(project)
+    if old.source is not None:
+        return Vendor(Composer(old.source)).as_earlier()
+    return (
+        Earlier(old.saved.meta.composer, old.files)
+        if old.saved and old.saved.meta.composer
+        else None
+    )
 
 
 def _old_php(project: Project, source: Source) -> str:
@@ -95,21 +102,30 @@ def _pinned(project: Project, found: Pin, fetch: Callable[[Tree], None]) -> Befo
 
 def _refuse_if_overtaken(project: Project, pinned: Before, pinned_at: int) -> None:
     """Someone else may have saved another "before" since, which is then the one that CI uses."""
+    path = project.app / SAVED
+    if not path.exists() or int(path.stat().st_mtime) <= pinned_at:
+        return
     try:
-        recording = saved_recording(project)
+        is_another = not is_also_saved(project, pinned)
     except HopgateError:
         return  # with a pin, only replay:check needs the file
-    if recording.meta.recorded_at <= pinned_at or recording.meta.instant == pinned_at:
-        return
+    if is_another:
+        raise HopgateError(
+            f'{SAVED} came after {pinned.description}, and holds another "before". To use the '
+            "recording, run `hopgate replay:unpin`. To keep the pin, replace the recording with "
+            "`hopgate replay:record`."
+        )
+
+
+def is_also_saved(project: Project, pinned: Before) -> bool:
+    """Whether the saved recording is of the same app and PHP."""
+    saved = saved_recording(project).meta
+    if pinned.pin and saved.instant == pinned.pin.instant:
+        return True
     files = project.without_excluded(_saved_files(project))
     changed = dict.fromkeys(tree.changed_files(files, pinned.files), tree.FOLDER)
-    only_fixtures = changed == tree.select(changed, map(os.fsencode, project.plan().fixtures))
-    if not (only_fixtures and recording.meta.version == pinned.version):
-        raise HopgateError(
-            f"{SAVED} of {_day(recording.meta.recorded_at)} is newer than {pinned.description}, "
-            'and holds another "before". To use the recording, run `hopgate replay:unpin`. To keep '
-            "the pin, replace the recording with `hopgate replay:record`."
-        )
+    fixtures = tree.select(changed, map(os.fsencode, project.plan().fixtures))
+    return changed == fixtures and saved.version == pinned.version
 
 
 @once
@@ -135,7 +151,7 @@ def _saved_files(project: Project) -> Tree:
     return sealed.load(project.steps / "saved-files", Tree, key) or {}
 
 
-def _from_saved(project: Project) -> Before:
+def from_saved(project: Project) -> Before:
     recording, files, now = saved_recording(project), _saved_files(project), project.working_tree()
     summary, source = recording.meta, None
     if not tree.changed_files(files, now.files):
@@ -157,7 +173,8 @@ def _commit(project: Project, ref: str) -> tuple[Source, str]:
     ignored = tree.select(now.files, git.ignored(project.app))
     source = Source(tree.merged({}, ignored | committed), project.store, now.fetch)
     composer = Composer(source)
-    if composer.vendor in ignored and Vendor(composer, Composer(now)).is_left_over():
+    todays = Vendor(Composer(now)).as_earlier()
+    if composer.vendor in ignored and Vendor(composer, todays).is_left_over():
         unfit = tree.select(source.files, [composer.vendor])  # it was installed for today's app
         source = replace(source, files=tree.merged(source.files, {}, unfit))
     return source.with_mtimes_of(now.files), commit

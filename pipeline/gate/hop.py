@@ -19,7 +19,6 @@ from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.project import Project, once
 from pipeline.gate.side import Side
 from pipeline.gate.step import Step
-from pipeline.replay.likeness import like
 from pipeline.replay.recording import Answer, Recording, Summary
 from pipeline.report.files import Files
 from pipeline.workspace import sealed, tree
@@ -49,8 +48,10 @@ def _again(project: Project) -> Step[Summary]:
     """The old app once more, setup included, to tell noise from change."""
 
     def inputs() -> object:
-        sees_real_time = project.plan().service_images or runtimes.instant(project) is None
-        return baseline.ensure(project).digest, time.strftime("%F") if sees_real_time else None
+        recording, now = baseline.ensure(project), int(time.time())
+        if not (recording.meta.instant is None or baseline.may_show_real_time(project)):
+            return recording.digest
+        return recording.digest, now // 60 > recording.meta.recorded_at // 60, time.strftime("%F")
 
     side = baseline.old_side(project)
     return Step(
@@ -108,12 +109,13 @@ class Hop:
 
     def _compare(self, _: Writer) -> Judged:
         from pipeline.compare.judge import Judge
+        from pipeline.compare.likeness import Likeness
         from pipeline.report import jsonreport, junit, page, transcript
 
         self.files.discard()
         project, plan = self.project, self.project.plan()
         old, new = baseline.ensure(project), self.answers.ensure()
-        fresh = (like(old.meta, answer) for answer in new.records(Answer))
+        fresh = map(Likeness(old.meta, plan.rules).of, new.records(Answer))
         judge = Judge(
             old.meta, new.meta, plan.rules, plan.accepted, plan.after, self._source_line()
         )

@@ -21,6 +21,10 @@ from pipeline.workspace.tree import Entry, Tree
 
 _DOWNLOADS = "/composer-cache"
 _PROXIES = re.compile(r"(?i)(?:https?|no)_proxy")
+_ADVICE = (
+    "If Composer itself cannot run on this PHP, as a distribution's may not, name a composer.phar "
+    "as `composer` in hopgate.toml. To serve vendor/ as it is, add install=no."
+)
 _INI = {
     "include_path": ".:/usr/share/php",
     "memory_limit": "-1",
@@ -78,7 +82,7 @@ def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[T
         unwritten_env=environment,
     )
     with opened(start) as site:
-        site.require("the install", command, app)
+        site.require("the install", command, app, _ADVICE)
         changed, gone = traces.changes(site, [app, _DOWNLOADS])
 
     inside = in_tree(app)

@@ -2,17 +2,17 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import msgspec
 
 from pipeline import console, lifeline, locks
 from pipeline.console import Styled
-from pipeline.errors import Red
+from pipeline.errors import HopgateError, Red
 from pipeline.gate.before import before, hops
 from pipeline.gate.project import Project
-from pipeline.workspace import sealed, tree
+from pipeline.workspace import sealed
 
 
 class Rung(msgspec.Struct):
@@ -27,26 +27,36 @@ class Rung(msgspec.Struct):
 _Rungs = dict[str, Rung]
 
 
+def _stored(project: Project) -> _Rungs:
+    """They belong to one "before"."""
+    return sealed.load(project.folder / "ladder", _Rungs, before(project).name) or {}
+
+
 def _rungs(project: Project) -> _Rungs:
-    """They belong to one "before", and are forgotten when an upgrade is undone."""
-    rungs = sealed.load(project.folder / "ladder", _Rungs, before(project).name) or {}
-    kept = {}
-    for version, rung in sorted(rungs.items()):
-        has_rewritten = rung.left and rung.left != rung.started_on
-        if has_rewritten and rung.started_on == _digest(project):
-            break
-        kept[version] = rung
-    return kept
+    """An upgrade that has been undone is forgotten, with all that came after it."""
+    rungs = dict(sorted(_stored(project).items()))
+    rewrites = {v: rung for v, rung in rungs.items() if rung.left and rung.left != rung.started_on}
+    if not rewrites or [*rewrites.values()][-1].left == _digest(project):
+        return rungs
+    undone = next((v for v, rung in rewrites.items() if rung.started_on == _digest(project)), None)
+    return {v: rung for v, rung in rungs.items() if undone is None or v < undone}
+
+
+def hand_over(project: Project, name: str) -> None:
+    """The same "before" goes on under another name."""
+    sealed.save(project.folder / "ladder", _stored(project), name)
 
 
 def _digest(project: Project) -> str:
-    return tree.content_digest(project.working_tree().files)
+    return project.working_tree().content_digest
 
 
 @contextmanager
-def _changing(project: Project, version: str) -> Iterator[Rung]:
+def _changing(
+    project: Project, version: str, read: Callable[[Project], _Rungs] = _rungs
+) -> Iterator[Rung]:
     with locks.locked(project.folder / "ladder.lock"):
-        rungs = _rungs(project)
+        rungs = read(project)
         yield rungs.setdefault(version, Rung())
         sealed.save(project.folder / "ladder", rungs, before(project).name)
 
@@ -91,13 +101,27 @@ def upgrade(project: Project, version: str) -> None:
             f"The upgrade command for PHP {version} exited with code {code}. Its changes are left "
             "in place, and the same command runs it again."
         )
-    with _changing(project, version) as rung:
+    with _changing(project, version, _stored) as rung:  # it may have led back to an earlier state
         rung.left, rung.command = _digest(project), command
 
 
 def note(project: Project, version: str, passed: bool, outcome: str) -> None:
     with _changing(project, version) as rung:
         rung.passed, rung.outcome, rung.run = passed, outcome, project.token
+
+
+def require_passed(project: Project) -> None:
+    """doit can be told to run a task without those that it depends on."""
+    if not hops(project):
+        raise HopgateError(
+            "hopgate.toml lists no hops, so nothing was compared. Add some, such as "
+            'hops = ["8.0", "8.1"], or run one: `hopgate hop:8.0`.'
+        )
+    passed = {
+        v for v, rung in _stored(project).items() if rung.passed and rung.run == project.token
+    }
+    if left_out := [version for version in hops(project) if version not in passed]:
+        raise HopgateError(f"Hop {left_out[0]} was not run. Run the ladder without -s.")
 
 
 def show_table(project: Project) -> None:

@@ -54,7 +54,8 @@ def learn(project: Project) -> None:
         )
     if not proofs:
         raise Red("The last run still showed something new. Run `hopgate replay:learn` again.")
-    said = f"All {count(len(first), 'answer')} are steady, proved on a fresh run."
+    every = "The 1 answer is" if len(first) == 1 else f"All {len(first):,} answers are"
+    said = f"{every} steady, proved on a fresh run."
     console.say(Styled(said, "bold green"))
 
 
@@ -64,9 +65,8 @@ def _is_crawled(answer: Answer) -> bool:
 
 
 def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
-    # What follows the real clock shows itself only when that has moved. A database often tells
-    # minutes.
-    period = 60 if number == FIRST_RUNS and project.plan().service_images else 1
+    # What follows the real clock shows itself only when that has moved, and may tell minutes only.
+    period = 60 if number == FIRST_RUNS and baseline.may_show_real_time(project) else 1
     moved_on = (baseline.ensure(project).meta.recorded_at // period + 1) * period
     if (wait := moved_on - time.time()) > 0:
         with console.progress("Waiting for the real clock to move on"):

@@ -10,7 +10,7 @@ from pipeline.composer.manifest import Composer
 from pipeline.composer.vendor import Vendor
 from pipeline.errors import HopgateError, Unavailable
 from pipeline.gate import install
-from pipeline.gate.before import before, hops, old_composer
+from pipeline.gate.before import before, earlier, hops
 from pipeline.gate.project import Project, once
 from pipeline.runtime.extensions import existing_in, plain_name
 from pipeline.runtime.protocol import Php, Runtime
@@ -79,9 +79,8 @@ def _to_serve(project: Project, kind: str, hops: Sequence[str]) -> list[str]:
 @once
 def _vendors(project: Project) -> list[Vendor]:
     """Of the old app, if that is at hand, and of the working tree."""
-    earlier = old_composer(project)
-    now = Vendor(Composer(project.working_tree()), earlier)
-    return [now] if earlier is None else [Vendor(earlier), now]
+    old, now = before(project).source, Vendor(Composer(project.working_tree()), earlier(project))
+    return [now] if old is None else [Vendor(Composer(old)), now]
 
 
 @once
@@ -106,7 +105,8 @@ def _native(project: Project) -> Runtime:
     versions = _to_serve(project, "native", [*ladder, *project.asked])
     native.require(versions)
     for version in versions:
-        _require_extensions(project, native.php(version))
+        if _extensions(project) or version in settings.php:  # else it is fetched when it is needed
+            _require_extensions(project, native.php(version))
     needs_composer = settings.install and any(each.needs_install for each in _vendors(project))
     if needs_composer and not install.host_composer(project):
         raise Unavailable(
@@ -127,9 +127,12 @@ def _docker(project: Project) -> Runtime:
 def _require_extensions(project: Project, found: Php) -> Php:
     wanted = existing_in(found.version, _extensions(project))
     if lacking := [name for name in wanted if name not in found.extensions]:
+        is_listed = {*lacking} <= {*map(plain_name, project.settings.extensions)}
+        advice = "If the requests can do without, take that out of `extensions`. Else name"
         raise Unavailable(
-            f"its PHP {found.version} lacks {', '.join(lacking)}, which the app asks for. Name a "
-            "binary or an image that has them in hopgate.toml"
+            f"its PHP {found.version} lacks {', '.join(lacking)}, which "
+            f"{'hopgate.toml' if is_listed else 'composer.json or its lock'} asks for. "
+            f"{advice if is_listed else 'Name'} a binary or an image that has it in hopgate.toml"
         )
     return found
 

@@ -59,7 +59,7 @@ class Side:
     def vendor(self) -> Vendor:
         source = self.source()
         if self._vendor is None or self._vendor.composer.app is not source:
-            earlier = before.old_composer(self.project) if self.is_hop else None
+            earlier = before.earlier(self.project) if self.is_hop else None
             self._vendor = Vendor(Composer(source), earlier)
         return self._vendor
 
@@ -140,6 +140,7 @@ class Side:
                 with site.timed("setup"):
                     site.require("setup", str(start.serve.setup))
                 traces.backdate(site)
+                site.daemons = site.others_running()
             site.serve()
             yield site
             site.sandbox.check_services()
@@ -183,10 +184,12 @@ class Side:
             extensions=php.extensions,
             instant=site.start.instant,
             recorded_at=int(time.time()),
-            source=tree.content_digest(source.files),
+            source=source.content_digest,
             loaded=sender.loaded(),
             wrote=wrote,
             uncompilable=uncompilable,
             seconds=site.seconds,
             format=FORMAT,
+            daemons=site.daemons,
+            composer=self.vendor().instructions,
         )

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import string
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterator
 from urllib.parse import unquote_plus
 
 from pipeline.content import Headers, as_bytes, as_text
@@ -11,15 +11,13 @@ from pipeline.content import Headers, as_bytes, as_text
 REDACTED = b"REDACTED"
 _FEWEST_TO_SCRAMBLE = 16
 Hide = Callable[[bytes], bytes]
-# What is left of a token wherever it is printed, percent-encoded or as part of a file's name.
-WORD = r"%[0-9A-F]{2}|[A-Za-z0-9]{12,}"
-_WORD = re.compile(WORD.encode())
 _SECRET_NAMES = (
     r"passw(?:or)?d|passphrase|secret|token|credential|signature|authorization|"
     r"(?:api|access|private|auth)[_-]?key|sess(?:ion)?[_-]?id|"
     r"(?<![a-z])(?:pass|pwd|auth|sig|jwt|otp)(?![a-z])"
 )
 _NAME = re.compile(rf"(?i){_SECRET_NAMES}|^key$")
+_CREDENTIAL = re.compile(rb"(?i)^[^:]*(?:key:|authentication[^:]*:|: (?:bearer|basic|token) )")
 _NOT_SECRET = re.compile(r"(?i)[_-]?(?:type|url|uri|endpoint|count|tokens|expires?(?:_?in|_?at)?)$")
 # Each finds a field's name and its value.
 _SHAPES = [
@@ -58,18 +56,17 @@ def scrambled(value: bytes) -> bytes:
     """Hides a value but keeps its shape, so that it can still be normalized too."""
     if len(value) < _FEWEST_TO_SCRAMBLE:  # two short values could come out the same
         return digested(value)
-    return _same_shape(value)
+    return same_shape(value)
 
 
-def scrambled_words(text: bytes, words: Collection[bytes]) -> bytes:
-    """For words that are too long to come out the same."""
-    if not words:
-        return text
-    wanted = set(words)
-    return _WORD.sub(lambda word: _same_shape(word[0]) if word[0] in wanted else word[0], text)
+def comparable(value: bytes) -> bytes:
+    """Scrambled, and with a number still a number."""
+    if value.isdigit() and len(value) < _FEWEST_TO_SCRAMBLE:
+        return b"1%017d" % (int.from_bytes(hashlib.sha256(value).digest()) % 10**17)
+    return scrambled(value)
 
 
-def _same_shape(value: bytes) -> bytes:
+def same_shape(value: bytes) -> bytes:
     noise = hashlib.shake_128(value).digest(len(value))
     letters = list(value.decode("latin-1"))
     for escape in re.finditer(rb"%..|\\u....|\\.|&#?\w+;|(.)", value):
@@ -98,12 +95,19 @@ def in_text(text: bytes, hide: Hide = redacted) -> bytes:
     return text
 
 
+def values(text: bytes) -> list[bytes]:
+    """Of the fields that are named like secrets."""
+    return [match["value"] for match in _fields(text) if is_secret(as_text(match["name"]))]
+
+
 def redacted_names(text: bytes) -> set[str]:
     """The fields whose values a recording does not have."""
-    if REDACTED not in text:
-        return set()
-    found = (match for shape in _SHAPES for match in shape.finditer(text))
+    found = _fields(text) if REDACTED in text else ()
     return {unquote_plus(as_text(match["name"])) for match in found if match["value"] == REDACTED}
+
+
+def _fields(text: bytes) -> Iterator[re.Match[bytes]]:
+    return (match for shape in _SHAPES for match in shape.finditer(text))
 
 
 def in_headers(headers: Headers, hide: Hide = redacted) -> Headers:
@@ -116,6 +120,7 @@ def _in_header(name: str, value: bytes, hide: Hide) -> bytes:
     if name in ("cookie", "set-cookie"):
         most = 1 if name == "set-cookie" else 0  # the rest are its attributes
         return re.sub(rb"(?<==)[^;]*", lambda found: found[0] and hide(found[0]), value, count=most)
-    if is_secret(name) and not name.startswith("access-control-"):
+    is_credential = is_secret(name) or _CREDENTIAL.search(as_bytes(name) + b": " + value)
+    if is_credential and not name.startswith(("access-control-", "www-auth", "proxy-authenticate")):
         return hide(value)
     return in_text(value, hide) if b"?" in value or b"#" in value else value

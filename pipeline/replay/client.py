@@ -85,7 +85,7 @@ class Client:
         exchange = site.exchange(message, request.timeout, second)
         self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
         answer.errors = self._errors(exchange.log)
-        answer.effects = [Effect("mail", b"", mail) for mail in exchange.mails]
+        answer.effects = exchange.mails
         answer.effects += [Effect("process", c, b"is still running") for c in exchange.left_running]
         answer.calls = site.outbound.take(exchange.looked_up) if site.outbound else []
         response = _response(exchange, request.method)

@@ -6,12 +6,14 @@ from email.utils import parsedate_to_datetime
 
 from pipeline import pattern
 from pipeline.content import Headers, as_bytes, as_text
-from pipeline.proxy import secrets
 from pipeline.replay.recording import Answer
 
 Jar = dict[str, str]
 _REMOVED = " (removed)"
-_PLAIN_WORD = re.compile(rb"[A-Z]?[a-z]{1,19}|%..")
+_SHORTEST = 12
+# What is left of a token wherever it is printed, percent-encoded or as part of a file's name.
+_WORD = rf"%[0-9A-F]{{2}}(*SKIP)(*F)|[A-Za-z0-9]{{{_SHORTEST},}}"
+_PLAIN_WORD = re.compile(rb"[A-Z]?[a-z]{1,19}")
 
 
 def parsed(set_cookie: str, now: float) -> tuple[str, str | None]:
@@ -34,7 +36,7 @@ class Cookies:
     """Knows every value that the app has set in one replay."""
 
     def __init__(self) -> None:
-        self._words: set[bytes] = set()
+        self._words: dict[bytes, bytes] = {}  # by their ends, as in ci_session<id>
 
     def take(self, headers: Headers, jar: Jar, now: float) -> Headers:
         """Puts the cookies in the jar, and returns the headers without their values."""
@@ -57,7 +59,8 @@ class Cookies:
             jar.pop(name, None)
             return shown + _REMOVED
         jar[name] = value
-        self._words.update(w for w in _words(as_bytes(value)) if not _PLAIN_WORD.fullmatch(w))
+        words = (word for word in _words(as_bytes(value)) if not _PLAIN_WORD.fullmatch(word))
+        self._words |= {word[-_SHORTEST:]: word for word in words}
         return shown
 
     def repeated_in(self, answer: Answer) -> list[bytes]:
@@ -67,8 +70,10 @@ class Cookies:
         texts += [error.message.encode() for error, _ in answer.errors]
         texts += [text for call in answer.calls for text in (call.url, call.headers, call.body)]
         texts += [text for effect in answer.effects for text in (effect.name, effect.body)]
-        return sorted(self._words.intersection(_words(b"\n".join(texts))))
+        runs = {*_words(b"\n".join(texts))}
+        known = ((run, self._words.get(run[-_SHORTEST:])) for run in runs)
+        return sorted({word for run, word in known if word and run.endswith(word)})
 
 
 def _words(text: bytes) -> list[bytes]:
-    return [text[start:end] for start, end in pattern.compiled(secrets.WORD).spans(text)]
+    return [text[start:end] for start, end in pattern.compiled(_WORD).spans(text)]

@@ -41,8 +41,7 @@ def observe(site: Site, named: Effects, second: int) -> list[Effect]:
         found.append(
             Effect("command", command.encode(), failure + (site.read(os.fsencode(output)) or b""))
         )
-    mails = site.relay.ask("mails") if named.commands else []  # what the commands themselves sent
-    return found + [Effect("mail", b"", mail) for mail in mails]
+    return found + (site.mails() if named.commands else [])  # what the commands themselves sent
 
 
 def matches(glob: str, name: bytes) -> bool:

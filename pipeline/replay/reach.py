@@ -41,7 +41,8 @@ def watching_writes(site: "Site") -> Iterator[list[str]]:
     wrote: list[str] = []
     yield wrote
     later = set(site.walk([APP, TMP], since, everything=False))
-    names = (printable(b"/" + path).removeprefix(f"{APP}/") for path, _, _ in later - earlier)
+    files = (path for path, entry, _ in later - earlier if stat.S_ISREG(entry.mode))
+    names = (printable(b"/" + path).removeprefix(f"{APP}/") for path in files)
     wrote += sorted(names)[:_MOST_WRITTEN]
 
 

@@ -1,7 +1,7 @@
 """A recording: what the app answered, before any normalizer.
 
 It is a sealed file with one record an answer. Users keep these across releases, so a new field
-needs a default, and a new thing to compare needs a new FORMAT and a line in likeness.py.
+needs a default, and a new thing to compare needs a new FORMAT and a line in compare/likeness.py.
 """
 
 import msgspec
@@ -45,6 +45,7 @@ class Effect(msgspec.Struct, frozen=True, omit_defaults=True):
     name: bytes
     body: bytes
     ordered: list[bytes] = []  # a database's tables in which the order of the rows counts
+    from_a_job: bool = False  # a mail that the server did not send itself, so in no sure order
 
 
 class Answer(msgspec.Struct, omit_defaults=True):
@@ -99,6 +100,8 @@ class Summary(msgspec.Struct, frozen=True):
     seconds: dict[str, float] = {}
     scrambled: bool = False  # cookies' values and the secrets in outbound calls are hidden
     format: int = 1
+    daemons: list[str] = []  # what setup left running
+    composer: str = ""  # a digest of what the app's vendor/ was made by
 
     @property
     def version(self) -> str:

@@ -13,7 +13,6 @@ import msgspec
 
 from pipeline import atomic, content
 from pipeline.errors import HopgateError
-from pipeline.replay.likeness import without_secrets
 from pipeline.replay.recording import FORMAT, Answer, Recording, Summary
 from pipeline.workspace.tree import Entry, Tree
 
@@ -24,7 +23,7 @@ def _without_log(answer: Answer) -> Answer:
     return msgspec.structs.replace(answer, errors=errors)
 
 
-def write(path: Path, recording: Recording, files: Tree) -> None:
+def write(path: Path, recording: Recording, files: Tree, hide: Callable[[Answer], Answer]) -> None:
     # The names of the files written include session ids, which are cookie values.
     summary = msgspec.structs.replace(recording.meta, seconds={}, wrote=[], scrambled=True)
     head = {"hopgate_recording": summary.format, "count": len(recording), "summary": summary}
@@ -34,7 +33,7 @@ def write(path: Path, recording: Recording, files: Tree) -> None:
         if entry.content
     )
     answers = (
-        _readable(msgspec.to_builtins(_without_log(without_secrets(answer)), builtin_types=[bytes]))
+        _readable(msgspec.to_builtins(_without_log(hide(answer)), builtin_types=[bytes]))
         for answer in recording.records(Answer)
     )
     with atomic.replacing(path) as file:

@@ -13,6 +13,7 @@ from pipeline import atomic, console, content
 from pipeline.errors import HopgateError, Red
 from pipeline.replay import kit
 from pipeline.replay.outbound import Outbound, World
+from pipeline.replay.recording import Effect
 from pipeline.requestfile.model import Serve
 from pipeline.runtime.protocol import ADDRESS, APP, KIT, TMP, Layout, Php, Runtime, Sandbox, in_tree
 from pipeline.runtime.relay import Finished
@@ -51,7 +52,7 @@ class Exchange:
     log: bytes
     looked_up: list[bytes]
     left_running: list[bytes]  # the commands that outlasted the wait for them
-    mails: list[bytes]
+    mails: list[Effect]
 
 
 @contextmanager
@@ -85,6 +86,7 @@ class Site:
         self.app = self.root + APP
         self.outbound: Outbound | None = None
         self.seconds: dict[str, float] = {}
+        self.daemons: list[str] = []  # what setup left running
         # Each look at the clock moves it by a tick, since a frozen one hangs uniqid(). The number
         # of looks differs between PHP versions, so fractions of a second cannot be the same on
         # both sides. They are made to vary between runs too, where replay:learn can see it.
@@ -117,7 +119,7 @@ class Site:
     def run(self, command: str, second: int = 0, folder: str = APP) -> Finished:
         return self.relay.run(command, self.root + folder, COMMAND_SECONDS, self._clock_at(second))
 
-    def require(self, what: str, command: str, folder: str = APP) -> None:
+    def require(self, what: str, command: str, folder: str = APP, advice: str = "") -> None:
         version = self.start.php.version
         with console.progress(f"Running {what} on PHP {version}"):
             done = self.run(command, folder=folder)
@@ -127,7 +129,14 @@ class Site:
             if done.output.strip().count(b"\n") >= console.LOG_LINES:
                 atomic.write(log := self.start.logs / f"output-php{version}.txt", done.output)
                 said += f"\nAll of its output: {log}"
-            raise Red(said)
+            raise Red(f"{said}\n{advice}".rstrip())
+
+    def others_running(self) -> list[str]:
+        """With no sandbox, the machine's other processes are none of ours."""
+        return [] if self.root else sorted(map(console.printable, self.relay.ask("othersRunning")))
+
+    def mails(self) -> list[Effect]:
+        return _mails(self.relay.ask("mails"))
 
     def is_file(self, path: bytes) -> bool:
         return self.relay.ask("exists", path)[1] == b"1"
@@ -153,7 +162,9 @@ class Site:
             data=pieces.append,
         )
         commands = sorted(filter(None, left.split(b"\0")))
-        return Exchange(ending.decode(), b"".join(pieces), log, names.split(), commands, mails)
+        return Exchange(
+            ending.decode(), b"".join(pieces), log, names.split(), commands, _mails(mails)
+        )
 
     def read(self, path: bytes) -> bytes | None:
         whole = bytearray()
@@ -178,3 +189,8 @@ class Site:
         cut = len(os.fsencode(self.root)) + 1
         for path, mode, size, mtime, recent, found in zip(*[fields] * 6, strict=True):
             yield path[cut:], Entry(int(mode), found, int(size), int(mtime)), recent == b"1"
+
+
+def _mails(fields: list[bytes]) -> list[Effect]:
+    pairs = zip(fields[::2], fields[1::2], strict=True)
+    return [Effect("mail", b"", mail, from_a_job=sender == b"job") for sender, mail in pairs]

@@ -13,6 +13,8 @@ from pipeline.workspace import tree
 from pipeline.workspace.tree import Entry, Tree
 
 _MARKER = f"{KIT}/run/marker"
+# A folder with another mode, a hard link, a pipe or a socket.
+_NOT_IN_A_TREE = r"\( -type d ! -perm 755 -o -type f -links +1 -o -type p -o -type s \)"
 
 
 def mark_the_time(site: Site) -> None:
@@ -21,24 +23,29 @@ def mark_the_time(site: Site) -> None:
 
 
 def are_files_of_the_app(site: Site) -> bool:
-    """Whether nothing still runs, and nothing outside /app and /tmp is newer than the mark."""
-    if site.relay.ask("othersRunning") != [b"0"]:
+    """Whether all that happened since the mark can be kept as a tree of /app and /tmp."""
+    if site.others_running():
         return False
     # Docker's own list of changes lacks volumes, and takes ten times as long.
     ours = " -o ".join(f"-path {path}" for path in (APP, TMP, KIT, "/proc", "/sys", "/dev"))
-    found = site.run(
+    elsewhere = (
         f"find {shlex.join(site.sandbox.writable)} \\( {ours} -o -name '*faketime_s*' \\) "
         f"-prune -o ! -path /dev/shm -cnewer {_MARKER} -print"
     )
+    found = site.run(f"{elsewhere} && find {APP} {TMP} -mindepth 1 {_NOT_IN_A_TREE}")
     return found.code == 0 and not found.output
 
 
 def backdate(site: Site) -> None:
-    """Gives the files written here the pinned instant, to look alike on both sides."""
+    """Gives what was written here a fixed mtime, to look alike on both sides."""
+    written = list(site.walk([APP, TMP], site.opened_at - 1, everything=False))
+    folders = [b"/" + path for path, entry, _ in written if stat.S_ISDIR(entry.mode)]
+    places = (os.fsencode(site.root) + path for path in (APP.encode(), *folders))
+    site.relay.ask("touch", tree.FIXED_MTIME, *places)
     if site.start.instant is not None:
-        written = site.walk([APP, TMP], site.opened_at - 1, everything=False)
+        files = (each for each in written if stat.S_ISREG(each[1].mode))
         paths = [
-            b"/" + path for path, new, _ in written if not _same(site.start.files.get(path), new)
+            b"/" + path for path, new, _ in files if not _same(site.start.files.get(path), new)
         ]
         site.relay.ask("touch", site.start.instant, *paths)
 

@@ -79,10 +79,10 @@ def cautions(verdict: Verdict) -> Iterator[str]:
         )
     if verdict.stale:
         names = some((f"{each.sequence} / {each.request}" for each in verdict.stale), 3)
-        yield (
-            f"Accepted differences that no longer apply ({len(verdict.stale)}): {names}. "
-            f"Delete them from {ACCEPTED}."
-        )
+        # An earlier hop may need them, and a red one may bring them back when it is mended.
+        are_spent = verdict.passed and all(e.php == short(verdict.php) for e in verdict.stale)
+        advice = f" Delete them from {ACCEPTED}." if are_spent else ""
+        yield f"Accepted differences that no longer apply ({len(verdict.stale)}): {names}.{advice}"
     unanswered = (call for _, call, outcome in verdict.calls if outcome in UNANSWERED)
     if calls := list(dict.fromkeys(call.partition("?")[0] for call in unanswered)):
         yield f"Outbound calls that no recording answers ({len(calls)}): {some(calls, 3)}."
@@ -106,6 +106,8 @@ def _not_compared(verdict: Verdict) -> Iterator[str]:
             f"Still running when its request's `timeout` was up, and not waited for: "
             f"{some(left, 3)}."
         )
+    if daemons := [each[:60] for each in dict.fromkeys(verdict.daemons)]:
+        yield f"Setup left {some(daemons, 3)} running. No request waits for its work."
     if verdict.fixed_code:
         yield (
             f"Both sides ran today's {some(verdict.fixed_code, 3)}, as serve.fixtures says, so "

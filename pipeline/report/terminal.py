@@ -32,6 +32,7 @@ def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
         yield render("First difference: ", Styled(first.title, "bold"), " (- baseline, + now)")
         yield from _difference(first, is_brief=False)
         yield from _groups(verdict)
+        yield from _how_to_accept(verdict)
         yield from _suggestions(verdict)
     yield from (render(Styled(caution, "yellow")) for caution in sentences.cautions(verdict))
     facts = [sentences.basis(verdict), sentences.reach(verdict)]
@@ -66,7 +67,9 @@ def _difference(difference: Difference, is_brief: bool) -> Iterator[str]:
         # Without colour, a long line needs its changed part pointed out.
         if sign == "+" and len(line) > 1 and len("".join(line)) > 80 and not console.has_colour():
             yield render(indent, "  ", " " * len(line[0]), "^" * max(1, len(line[1])))
-    for found in filter(None, [difference.cause]) if is_brief else difference.errors[:3]:
+    is_explained = difference.kind and not difference.has_fatal
+    errors = filter(None, [difference.cause]) if is_brief else difference.errors[:3]
+    for found in () if is_explained else errors:
         said, *source = sentences.cause(found)
         yield render(indent, "New on this PHP: ", Styled(said, "yellow"))
         yield from (render(indent, line) for line in source)
@@ -89,17 +92,23 @@ def _groups(verdict: Verdict) -> Iterator[str]:
         if group.why:
             yield render(f"     {group.why}")
         example = by_number[group.numbers[0]]
+        if group.more:
+            yield render(f"     Also: {'; '.join(group.more)}")
         if example is not verdict.differences[0] and not group.knock_on:
             yield render(f"     {example.title}")
             yield from _difference(example, is_brief=True)
     if len(verdict.groups) > _MOST_GROUPS:
         yield render(f"  ... and {len(verdict.groups) - _MOST_GROUPS:,} more, in the report.")
-    if any(
-        each.answered and each.status[0] == each.status[1] and not each.noise
-        for each in by_number.values()
-    ):
-        command = f'hopgate replay:accept --php {short(verdict.php)} --groups N --reason "..."'
-        yield render(Styled(f"To accept a group that you have reviewed: {command}", "dim"))
+
+
+def _how_to_accept(verdict: Verdict) -> Iterator[str]:
+    differences = verdict.differences
+    if any(each.answered and len({*each.status}) == 1 and not each.noise for each in differences):
+        what, which = "a group that", "--groups N"
+        if len(differences) == 1:
+            what, which = "what", f"--requests {differences[0].number}"
+        command = f'hopgate replay:accept --php {short(verdict.php)} {which} --reason "..."'
+        yield render(Styled(f"To accept {what} you have reviewed: {command}", "dim"))
 
 
 def _suggestions(verdict: Verdict) -> Iterator[str]:

@@ -43,7 +43,9 @@ def connect() -> Any:
         return docker.APIClient(version="auto", timeout=_SECONDS, **options)
     except _FAILURES as error:
         where = f" at {options['base_url']}" if "base_url" in options else ""
-        raise Unavailable(f"no Docker engine answers{where} ({_why(error)}). Start one") from None
+        raise Unavailable(
+            f"no Docker engine answers{where} ({_why(error)}). Start one that you may use"
+        ) from None
 
 
 def failure(event: dict[str, Any]) -> str:

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from pipeline import console
 from pipeline.errors import Damaged, HopgateError, Red
-from pipeline.gate import baseline, ladder
-from pipeline.gate.before import before, hops
+from pipeline.gate import baseline, keeping, ladder
+from pipeline.gate.before import before
 from pipeline.gate.hop import hop
 from pipeline.gate.project import Project
 from pipeline.report import sentences
@@ -21,11 +21,11 @@ class RedVerdict(Red):
 def run(project: Project, task: str, options: Namespace) -> None:
     match task:
         case "replay:record":
-            baseline.save(project)
+            keeping.save(project)
         case "replay:repin":
-            baseline.repin(project)
+            keeping.repin(project)
         case "replay:unpin":
-            baseline.unpin(project)
+            keeping.unpin(project)
         case "replay:check":
             baseline.ensure(project)
             judge(project, options.php)
@@ -45,11 +45,8 @@ def run(project: Project, task: str, options: Namespace) -> None:
             from pipeline.gate.drafting import draft
 
             draft(project, options)
-        case "ladder" if not hops(project):
-            raise HopgateError(
-                "hopgate.toml lists no hops, so nothing was compared. Add some, such as "
-                'hops = ["8.0", "8.1"], or run one: `hopgate hop:8.0`.'
-            )
+        case "ladder":
+            ladder.require_passed(project)
 
 
 def judge(project: Project, version: str) -> None:
@@ -84,7 +81,8 @@ def after_failure(project: Project, task: str, error: Exception) -> None:
         for each in versions:
             hop(project, each).files.discard()
         if is_of_a_hop:
-            ladder.note(project, version, False, f"FAILED in its {step} step")
+            how = "FAILED in" if isinstance(error, Red) else "could not run"
+            ladder.note(project, version, False, f"{how} its {step} step")
         for each in versions if isinstance(error, Red) else ():
             hop(project, each).report_failure(str(error))
 

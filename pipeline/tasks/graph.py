@@ -35,7 +35,8 @@ class Graph:
         self._ladder = [each.php for each in project.settings.hops]
         self._versions = selection.versions(typed, self._ladder)
         self._selected = selection.chosen(typed, selection.names(self._versions))
-        if typed.command in ("run", "clean", "forget") and not self._dry:
+        is_acting = typed.command in ("run", "clean", "forget") and not typed.wants_help
+        if is_acting and not self._dry:
             waiting = f"Waiting for another hopgate run on {project.app} to end ..."
             locks.lock(project.folder / "lock", waiting)
             tidy.remove_parts(project)
@@ -46,7 +47,7 @@ class Graph:
         if typed.task == "replay:check":
             project.asked = [self._options.php]
         is_forced = self._running and {"-a", "--always-execute"} & {*typed.rest}
-        if typed.command == "forget" or is_forced:
+        if is_acting and (typed.command == "forget" or is_forced):
             self._forget()
 
     def _forget(self) -> None:

@@ -42,8 +42,9 @@ def _matching(word: str, known: Sequence[str]) -> list[str]:
 
 def require_known(typed: Invocation) -> None:
     """For the `hopgate` command, which has no tasks but its own."""
+    every = names(settings.VERSIONS)
     for word in typed.named if typed.command != "help" else ():
-        if "*" not in word and not options.describe(word):
+        if not (options.describe(word) or any(fnmatchcase(name, word) for name in every)):
             version = word.partition(":")[2] or "8.1"
             choices = [*options.COMMANDS, *(f"{step}:{version}" for step in options.STEPS)]
             advice = userfile.did_you_mean(f"replay:{word}", options.COMMANDS, 0.9)

@@ -26,6 +26,11 @@ class Source:
         return sealed.digest(self.files)
 
     @cached_property
+    def content_digest(self) -> str:
+        """Without modes and mtimes."""
+        return tree.content_digest(self.files)
+
+    @cached_property
     def stored(self) -> Tree:
         self.fetch(self.files)
         return self.files

@@ -152,11 +152,13 @@ def test_a_changed_autoload_section_reaches_its_own_side_only(native_app, by_com
     if by_commit:
         app.settings["baseline"] = {"ref": "HEAD"}
     else:
-        app.baseline()
+        app.run("replay:record")
     change_manifest(app, autoload={"files": ["new.php"]})
     if by_commit:
         install_by_hand(app)
     assert "- old\n  + new" in app.hop(code=1).out
+    if not by_commit:
+        app.run("replay:check", "--php", app.new, code=1)
 
 
 @pytest.mark.parametrize("has_lock", [False, True])
@@ -171,7 +173,7 @@ def test_a_vendor_that_breaks_a_changed_constraint_is_not_trusted(native_app, ha
     assert "the install" in app.hop(code=1).out
 
 
-def test_a_missing_package_is_installed_in_the_vendors_own_mode(native_app):
+def test_a_vendor_without_dev_packages_is_installed_without_them(native_app):
     app = native_app
     write_library(app, "one")
     write_library(app, "tool", "tool", name="acme/tool")
@@ -179,8 +181,26 @@ def test_a_missing_package_is_installed_in_the_vendors_own_mode(native_app):
     app.page("require 'vendor/autoload.php'; echo lib(), implode(glob('vendor/acme/*'));")
     install_by_hand(app, "--no-dev")
     app.baseline()
-    shutil.rmtree(app.path / "vendor/acme/lib")
+    app.write("lib/more.php", "")
     assert "the install" in app.hop().err
+
+
+def test_what_leaves_no_mark_in_vendor_needs_no_composer(native_app):
+    app = native_app
+    write_library(app, "one")
+    require(app, COPIED, autoload={"psr-4": {"A\\": "a", "B\\": "b"}})
+    install_by_hand(app)
+    app.page("echo 1;")
+    app.env["PATH"] = "/nowhere"
+    app.hop()
+    change_manifest(
+        app, autoload={"psr-4": {"B\\": "b", "A\\": "a"}}, scripts={"post-install-cmd": "true"}
+    )
+    app.settings["exclude"] = ["vendor/acme/lib"]
+    app.hop()
+    (app.path / "composer.json").unlink()
+    app.write("composer.lock", json.dumps({"packages": [LIBRARY | {"version": "2.0.0"}]}))
+    app.hop()
 
 
 def test_a_locked_package_that_rules_the_new_php_out_is_named(app):

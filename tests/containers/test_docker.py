@@ -188,7 +188,7 @@ def test_with_no_engine_it_says_what_is_missing(app):
     app.requests("/", serve={"services": [DATABASE]})
     said = app.hop(code=2).err
     assert "serve.services needs Docker" in said
-    assert "no-engine.sock (No such file or directory). Start one." in said
+    assert "no-engine.sock (No such file or directory). Start one" in said
 
 
 def test_an_images_own_variables_and_volumes_change_no_verdict(docker_app):

@@ -29,6 +29,7 @@ PAGES = {
         f"<td>Price</td><td>«</td><td>Took</td><td>{r.randrange(10**6)}</td><td>»</td>"
     ),
     "time": lambda r: f"« at 2024-03-01 10:{r.randrange(10, 60)}:{r.randrange(10, 60)} »",
+    "iso": lambda r: f"«<at>2024-03-01T10:{r.randrange(10, 60)}:{r.randrange(10, 60)}+00:00</at>»",
     "a fraction": lambda r: f"Due 2024-03-« 10:00:».{r.randrange(10**6):06d}",
     "microtime": lambda r: f"at 17000000«.{r.randrange(1, 10**4)} »",
     "password": lambda r: (
@@ -139,3 +140,29 @@ def test_learning_against_a_saved_recording_does_not_take_its_hidden_secrets_for
     app.run("replay:record")
     shutil.rmtree(app.state)
     assert "no new normalizer" in app.run("replay:learn").out
+
+
+def test_a_time_is_hidden_with_its_hour_and_its_day():
+    rules, _ = learned([lambda r: f"<at>2024-03-01T10:00:{r.randrange(10, 60)}Z"], random.Random(1))
+    views = {
+        Viewer(Rules(tuple(rules))).view(answer(f"<at>{t}Z"))
+        for t in ("2024-03-01T10:00:01", "2025-04-02T11:30:00")
+    }
+    assert len(views) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_timing_that_is_often_the_same_gets_one_rule(seed):
+    def page(word):
+        return lambda r: (
+            f"{word} words<p>Generated in 0.0000{r.choices('3456', [1, 20, 3, 1])[0]} s"
+        )
+
+    pages = [page(word * 3) for word in "abcdefghijkl"]
+    (rule,), unsteady = learned(pages, random.Random(seed), runs=4)
+    assert (len(rule.requests), unsteady) == (12, {})
+
+
+def test_learning_waits_for_the_minute_that_a_written_file_shows(app):
+    app.page("file_put_contents('/tmp/f', 1); echo 'Saved ', date('H:i', filemtime('/tmp/f'));")
+    assert "a time after Saved" in app.run("replay:learn").out

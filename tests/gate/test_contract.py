@@ -169,3 +169,14 @@ def test_the_kernels_settings_are_read_only(either):
     either.page("echo implode(preg_grep('~ /proc/sys ~', file('/proc/mounts')));")
     either.baseline()
     assert either.bodies()[0].split()[3].startswith("ro,")
+
+
+def test_a_cached_setup_leaves_what_a_fresh_one_does(either):
+    either.page(
+        "echo decoct(fileperms('d')), ' ', filemtime('d');",
+        serve={"setup": "mkdir d"},
+    )
+    assert "no new normalizer" in either.run("replay:learn").out
+    either.php("seed.php", f"mkdir('d'); chmod('d', {ON_OLD} ? 0700 : 0777);")
+    either.requests("/", serve={"setup": "php seed.php", "fixtures": ["seed.php"]})
+    assert "+ 40777" in either.hop(code=1).out

@@ -13,7 +13,7 @@ def test_work_left_in_the_background_belongs_to_its_request(either):
         f"mail('a@b.invalid', 'Hi', +{ON_OLD});",
     )
     either.requests("/?job", "/", "/?job", serve={"setup": "sleep 600 >/dev/null 2>&1 &"})
-    either.hop(code=1)
+    assert "Setup left " in either.hop(code=1).out
     assert either.differing() == [1, 3]
     assert [call["number"] for call in either.report()["outbound"]] == [1, 3]
 
@@ -38,18 +38,20 @@ def test_the_order_of_rows_counts_where_they_have_no_key(app, column, code):
     app.hop(code=code)
 
 
-def test_a_saved_recording_holds_no_session_id_wherever_the_app_repeats_it(app):
+def test_the_mails_of_jobs_are_compared_in_any_order_and_the_servers_in_theirs(app):
     app.php(
-        "index.php",
-        """session_id('secret' . (7 * 10 ** 18)); session_start(); $id = session_id();
-        header("Location: /?s=$id"); trigger_error($id); mail('a@b.invalid', $id, 'x');
-        @file_get_contents("http://api.test/$id"); echo urlencode("s=$id"), ' one';""",
+        "job.php",
+        f"usleep(({ON_OLD} ? $argv[1] : 9 - $argv[1]) * 30000); mail('a@b.invalid', $argv[1], '');",
     )
-    app.requests("/", "/", effects={"files": ["/tmp/sess_*"]})
-    app.run("replay:record")
-    saved = (app.path / "hopgate.recording.json").read_text()
-    assert ("sess_" in saved, "000000000000" in saved) == (True, False)
-    app.run("replay:check", "--php=8.0")
-    page = app.path / "index.php"
-    page.write_text(page.read_text().replace("7 * 10", "8 * 10"))
-    app.run("replay:check", "--php=8.0", code=1)
+    app.php("index.php", 'foreach ([1, 1, 1, 8] as $n) exec("php job.php $n >/dev/null &");')
+    app.php("own.php", f"foreach ({ON_OLD} ? [1, 2] : [2, 1] as $n) mail('a@b.invalid', $n, '');")
+    app.requests("/", "/own.php")
+    app.hop(code=1)
+    assert (app.differing(), app.bodies()[0].count("Subject: 1")) == ([2], 3)
+
+
+def test_a_daemon_is_the_same_whatever_the_path_of_its_php(docker_app):
+    docker_app.php("worker.php", "sleep(600);")
+    docker_app.php("index.php", "exec(PHP_BINARY . ' worker.php >/dev/null &');")
+    docker_app.requests({"path": "/", "timeout": 1})
+    assert "not waited for: php worker.php" in docker_app.hop().out

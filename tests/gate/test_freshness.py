@@ -248,7 +248,18 @@ def test_a_recording_made_elsewhere_since_the_pin_is_not_passed_over(green, tmp_
 
 def test_a_pin_is_not_dropped_when_nothing_would_take_its_place(green):
     assert "does not exist" in green.run("replay:unpin", code=2).err
+    green.run("replay:record")
+    green.settings["baseline"] = {"ref": "HEAD"}
+    assert "baseline.ref" in green.run("replay:unpin", code=2).err
+    del green.settings["baseline"]
+    green.requests("/", "/?added")
+    assert "the pin is kept" in green.run("replay:unpin", code=2).err
     assert (green.state / "pin").exists()
+
+
+def test_a_new_exclude_cannot_take_a_page_out_of_the_gate(green):
+    green.settings["exclude"] = ["ind*"]
+    assert "now covers index.php" in green.hop(code=2).err
 
 
 @pytest.mark.parametrize("saved", [False, True])

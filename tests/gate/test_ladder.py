@@ -91,3 +91,25 @@ def test_a_changed_upgrade_command_runs_and_a_dropped_hop_settles_nothing(ladder
     ladder.settings |= {"hops": ["8.0"], "upgrade": "echo broken >index.php", "test": ""}
     assert "Replay failed on PHP 8.0" in ladder.run(code=1).out
     assert (ladder.path / "index.php").read_text() == "broken\n"
+
+
+def test_a_ladder_without_its_hops_does_not_pass(ladder):
+    assert "Hop 8.0 was not run" in ladder.run("-s", "ladder", code=2).err
+
+
+def test_upgrades_that_lead_back_to_the_start_are_not_taken_for_undone(app):
+    app.page("echo 1;")
+    app.write("version", "8.1\n")
+    app.settings |= {"hops": ["8.0", "8.1"], "upgrade": "echo {php} >version"}
+    app.commit()
+    assert "not reached" not in app.run().out
+    assert "Upgrading" not in app.run().err
+
+
+def test_the_ladder_goes_on_when_the_pin_gives_way_to_its_own_recording(ladder):
+    ladder.commit()
+    ladder.run("replay:record")
+    ladder.hop()
+    ladder.run("replay:unpin")
+    ladder.hop()
+    assert ladder.log.read_text().split() == ["8.0"]

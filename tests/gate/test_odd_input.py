@@ -119,6 +119,8 @@ def test_a_mistyped_file_names_the_place(app, name, content, said):
         (["hop:9*"], 2, "names no task"),
         (["replay"], 2, "is not a task"),
         (["replay:basline"], 2, 'Did you mean "replay:baseline"?'),
+        (["hops:*"], 2, "is not a task"),
+        (["clean", "--help"], 0, "--dry-run"),
         (["learn"], 2, 'Did you mean "replay:learn"?'),
         (["hpo:8.0"], 2, 'Did you mean "hop:8.0"?'),
         (["replay:check"], 2, "--php"),

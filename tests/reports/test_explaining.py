@@ -212,3 +212,15 @@ def test_effects_include_dotfiles_and_the_mail_that_a_command_sends(app):
     app.hop(code=1)
     diff = app.report()["differences"][0]["diff"]
     assert ("file: up/a/.x" in diff, "+ sent 0" in diff) == (True, True)
+
+
+def test_a_group_names_every_edit_that_accepting_it_would_let_through(app):
+    app.php("a.php", f"echo (int) {ON_OLD};")
+    app.php(
+        "b.php",
+        f"echo {ON_OLD} ? 'was' : 'is', str_repeat(\"\\nline\", 9), {ON_OLD} ? ' 5' : ' 7';",
+    )
+    app.requests("/a.php", "/b.php")
+    assert "Also: 5 -> 7" in app.hop(code=1).out
+    app.requests("/a.php")
+    assert "replay:accept --php 8.0 --requests 1 " in app.hop(code=1).out

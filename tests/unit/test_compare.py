@@ -375,3 +375,9 @@ def test_a_calls_ignored_field_counts_neither_in_matching_nor_in_comparing(kind,
 
     assert seen("1", "5") == seen("2", "5")
     assert all(a != b for a, b in zip(seen("1", "5"), seen("1", "6"), strict=True))
+
+
+@pytest.mark.parametrize("name", ["/", "GET /", "s / GET /", "POST /", "/x"])
+def test_a_rule_can_be_limited_to_named_requests(name):
+    applies = name not in ("POST /", "/x")
+    assert (normalized("a", {"pattern": "a", "requests": name}) != "a") == applies

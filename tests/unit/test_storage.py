@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.proxy import secrets
-from pipeline.replay import likeness, saved
+from pipeline.replay import saved
 from pipeline.replay.recording import Answer, Call, Effect, Summary
 from pipeline.runtime import probes
 from pipeline.workspace import sealed, stage, tree
@@ -35,10 +35,12 @@ def test_a_recording_equals_itself_after_saving_and_loading(tmp_path_factory, an
     folder = tmp_path_factory.getbasetemp()
     recording = record(folder / "r", answer)
     assert list(sealed.read(folder / "r", Summary).records(Answer)) == [answer]
-    saved.write(folder / "r.json", recording, {name: tree.Entry(0, b"hash", 0, 7)})
+    saved.write(
+        folder / "r.json", recording, {name: tree.Entry(0, b"hash", 0, 7)}, lambda same: same
+    )
     loaded = []
     summary, files = saved.read(folder / "r.json", loaded.append)
-    assert loaded == [likeness.without_secrets(answer)]
+    assert loaded == [answer]
     assert (summary.instant, files) == (5, {name: tree.Entry(0, b"hash", 0, 7)})
 
 
@@ -68,7 +70,7 @@ def test_a_stage_matches_each_tree_in_turn(tmp_path_factory, rounds):
 
 
 def test_short_secrets_that_differ_stay_different_when_hidden():
-    assert len({secrets.scrambled(b"%d" % number) for number in range(1000)}) == 1000
+    assert len({secrets.comparable(b"%d" % number) for number in range(1000)}) == 1000
 
 
 def test_a_builds_identity_does_not_depend_on_the_order_of_its_libraries():
