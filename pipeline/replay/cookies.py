@@ -13,7 +13,7 @@ _REMOVED = " (removed)"
 _SHORTEST = 12
 # What is left of a token wherever it is printed, percent-encoded or as part of a file's name.
 _WORD = rf"%[0-9A-F]{{2}}(*SKIP)(*F)|[A-Za-z0-9]{{{_SHORTEST},}}"
-_PLAIN_WORD = re.compile(rb"[A-Z]?[a-z]{1,19}")
+_PLAIN_WORD = re.compile(rb"[A-Za-z][a-z]{2,18}(?:[A-Z][a-z]{2,18})*")
 
 
 def parsed(set_cookie: str, now: float) -> tuple[str, str | None]:
