@@ -51,6 +51,8 @@ class Normalizers:
         if _ADDRESS in text:
             for own in (b"http://" + _ADDRESS, rb"http:\/\/" + _ADDRESS):
                 text = text.replace(own, b"<app>")
+        if not self._by_kind[kind]:
+            return text
         names = (answer.request, answer.identity, answer.request.partition(" ")[2])
         fitting = [
             each

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from pipeline import atomic, content
 from pipeline.compare.view import View
@@ -14,6 +15,7 @@ from pipeline.report.files import Files
 _CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
 
 
+@lru_cache(2)  # the other side's transcript mostly has the same head and body
 def _as_text(text: bytes) -> bytes:
     if b"\0" in text and len(text) > 1 << 16:
         return (
