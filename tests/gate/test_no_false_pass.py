@@ -1,6 +1,7 @@
 """Seeded hunts for a false pass, with caching on throughout."""
 
 import random
+import re
 import shutil
 import zlib
 
@@ -13,8 +14,9 @@ PLANTED = """
 $v = require __DIR__ . '/../planted.php';
 Route::get('/page', function () use ($v) {
     mail($v['mail to'] . '@example.invalid', $v['subject'], $v['mail body']);
-    $post = ['method' => $v['method'], 'header' => 'Content-Type: text/plain',
-        'content' => $v['sent']];
+    $post = ['method' => $v['method'], 'content' => $v['sent'], 'header' => [
+        'Content-Type: text/plain', "X-A: {$v['sent header']}", "Authorization: {$v['sent key']}"]];
+    exec("(sleep 0.01; echo {$v['late file']} >/tmp/late.out) >/dev/null &");
     @file_get_contents("http://{$v['host']}.test/?q={$v['query']}",
         false, stream_context_create(['http' => $post]));
     $database = new PDO('sqlite:/tmp/db');
@@ -36,34 +38,7 @@ Route::get('/binary', function () use ($v) {
     return response("\\0" . $v['binary'], 200, ['Content-Type' => 'image/png']);
 });
 """
-KINDS = [
-    *(
-        "mail to",
-        "subject",
-        "mail body",
-        "method",
-        "sent",
-        "host",
-        "query",
-        "row",
-        "blob",
-        "file name",
-        "file",
-    ),
-    *(
-        "command",
-        "cookie",
-        "type",
-        "allow",
-        "location",
-        "header",
-        "text",
-        "beside a mask",
-        "latin-1",
-        "status",
-    ),
-    *("key", "value", "number", "binary"),
-]
+KINDS = list(dict.fromkeys(re.findall(r"\$v\['(.*?)'\]", PLANTED)))
 
 
 def changed(kind, value, chance):
