@@ -140,20 +140,23 @@ class Relay
         if ($ending === 'answered' && $this->processes->exitCode($this->servers[$server]) !== null) {
             $ending = 'died';
         }
+        $mails = $this->mails();
         if ($ending !== 'answered') {
             $this->stopServers();
         }
         $names = implode("\n", array_keys($this->network->lookups));
-        return array_merge(array($ending, $log, $names, implode("\0", $left)), $this->mails());
+        return array_merge(array($ending, $log, $names, implode("\0", $left)), $mails);
     }
 
-    // Two fields for each: who sent it, and the mail.
+    // Two fields for each: the id of the process that sent it, or 0 for a server, and the mail.
     public function mails()
     {
+        $servers = array_map(array($this->processes, 'id'), $this->servers);
         $reply = array();
-        foreach (glob("$this->run/mail.*") as $mail) {
-            array_push($reply, pathinfo($mail, PATHINFO_EXTENSION), file_get_contents($mail));
-            unlink($mail);
+        foreach (array_filter(explode("\n", $this->processes->drain("$this->run/mails"))) as $line) {
+            list($name, $sender) = explode(' ', $line);
+            array_push($reply, in_array($sender, $servers) ? 0 : $sender, file_get_contents("$this->run/mail.$name"));
+            unlink("$this->run/mail.$name");
         }
         return $reply;
     }

@@ -13,8 +13,15 @@ _MOST_SHOWN = 5
 
 
 def _identity(error: PhpError) -> tuple[str, str, str]:
-    """Without the line, which any edit above it moves."""
-    return error.level, error.message, error.file
+    """Without the line, which any edit above it moves. PHP 8 gave many messages a capital."""
+    return error.level, error.message.lower(), error.file
+
+
+def new_in(before: Answer, now: Answer) -> list[PhpError]:
+    """The errors that the baseline's answer lacks, worst first."""
+    old = {_identity(error) for error, _ in before.errors}
+    new = [e for e, _ in now.errors if e.level != "log" and _identity(e) not in old]
+    return sorted(new, key=lambda error: _SEVERITY[error.level])
 
 
 class Causes:
@@ -26,18 +33,12 @@ class Causes:
         self._new: set[PhpError] = set()
         self._harmless: set[PhpError] = set()
 
-    def new_in(self, before: Answer, now: Answer) -> list[PhpError]:
-        """Counts the answer's errors, and returns those that the baseline's lacks, worst first."""
+    def count(self, now: Answer, new: list[PhpError]) -> None:
         for error, times in now.errors:
             self._times[error] += times
             self._requests[error] += 1
             self._first.setdefault(error, now.number)
-        old = {_identity(error) for error, _ in before.errors}
-        new = [
-            error for error, _ in now.errors if error.level != "log" and _identity(error) not in old
-        ]
         self._new.update(new)
-        return sorted(new, key=lambda error: _SEVERITY[error.level])
 
     def changed_nothing(self, errors: list[PhpError]) -> None:
         self._harmless.update(errors)

@@ -3,71 +3,111 @@
 A page may repeat a session id, and what the app sends out may hold keys from `.env`.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
 
 from msgspec.structs import replace
 
-from pipeline.compare.view import Viewer
+from pipeline.compare.normalize import Normalizers
 from pipeline.proxy import secrets
-from pipeline.proxy.secrets import Hide
-from pipeline.replay.recording import Answer
+from pipeline.replay.recording import Answer, Call, Effect, PhpError
+from pipeline.requestfile.plan import Rule
 
-_LONGEST_ANCHOR = 12  # bytes at the start of a value that may stay, for a normalizer to find it by
-_MOST_SEARCHED = 20
-
-
-def without_secrets(answer: Answer, viewer: Viewer) -> Answer:
-    """What the normalizers hide gets a stand-in that they hide too. The rest is scrambled."""
-    sent = (text for call in answer.calls for text in (call.url, call.body))
-    fields = (value for text in sent for value in secrets.values(text))
-    values = list(dict.fromkeys([*answer.cookie_words, *fields]))
-    if not values:
-        return with_values(answer, bytes)
-    clear = viewer.view(answer)
-
-    def goes_unnoticed(stand_ins: dict[bytes, bytes]) -> bool:
-        return viewer.view(with_values(answer, lambda v: stand_ins.get(v, v))) == clear
-
-    chosen = {value: secrets.same_shape(value) for value in values}
-    if not goes_unnoticed(chosen):
-        chosen = {value: secrets.comparable(value) for value in values}
-        for value in values[:_MOST_SEARCHED]:
-            fitting = (each for each in _stand_ins(value) if goes_unnoticed({value: each}))
-            chosen[value] = next(fitting, chosen[value])
-    return with_values(answer, lambda value: chosen.get(value, value))
+_Span = tuple[int, int]
+_RUN = re.compile(rb"%[0-9A-F]{2}|\\.|([A-Za-z0-9]+)")
+_LONGEST_TAG = 12  # a steady part of a volatile value, such as order- or -1001, that may stay
+_SHORTEST_IN_A_MESSAGE = 6
 
 
-def _stand_ins(value: bytes) -> Iterator[bytes]:
-    """Those that keep the least of it come first."""
-    for kept in range(min(_LONGEST_ANCHOR + 1, len(value))):
-        if (other := value[:kept] + secrets.same_shape(value)[kept:]) != value:
-            yield other
+class Hider:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._normalizers = Normalizers(rules)
+        self._patterns = "\n".join(rule.pattern for rule in rules).encode(errors="replace")
+
+    def without_secrets(self, answer: Answer) -> Answer:
+        sent = (text for call in answer.calls for text in (call.url, call.body))
+        values = {text[start:end] for text in sent for start, end in secrets.spans(text)}
+        quotable = [v for v in (*values, *answer.cookie_words) if len(v) >= _SHORTEST_IN_A_MESSAGE]
+        return replace(
+            answer,
+            headers=[(name, self._header(answer, name, value)) for name, value in answer.headers],
+            body=self._in("body", answer, b"", answer.body),
+            errors=[(_error(error, quotable), times) for error, times in answer.errors],
+            calls=[self._call(answer, call) for call in answer.calls],
+            effects=[self._effect(answer, effect) for effect in answer.effects],
+            cookie_words=[],
+        )
+
+    def _header(self, answer: Answer, name: str, value: str) -> str:
+        kind = "location" if name == "location" else "header"
+        return self._in(kind, answer, f"{name}: ".encode(), value.encode()).decode()
+
+    def _call(self, answer: Answer, call: Call) -> Call:
+        lead = call.title.removesuffix(call.url + b"\n")
+        return replace(
+            call,
+            url=self._in("call", answer, lead, call.url, secrets.spans(call.url)),
+            body=self._in("call", answer, call.title, call.body, secrets.spans(call.body)),
+            headers=self._in("call", answer, b"\n", call.headers),
+            why="",
+        )
+
+    def _effect(self, answer: Answer, effect: Effect) -> Effect:
+        name = self._in("effect", answer, f"{effect.kind}: ".encode(), effect.name)
+        return replace(
+            effect, name=name, body=self._in("effect", answer, effect.title, effect.body)
+        )
+
+    def _in(
+        self, kind: str, answer: Answer, lead: bytes, text: bytes, fields: Sequence[_Span] = ()
+    ) -> bytes:
+        """`lead` is what normalizers see before the text."""
+        spans = sorted([*fields, *_places(answer.cookie_words, text)], key=lambda s: (s[0], -s[1]))
+        if not spans:
+            return text
+        whole = lead + text
+        is_hidden = bytearray(len(whole))
+        for start, end in self._normalizers.spans(kind, whole, answer):
+            is_hidden[start:end] = b"\1" * (end - start)
+        del is_hidden[: len(lead)]
+        pieces, done = [], 0
+        for start, end in spans:
+            if start >= done:
+                pieces += [text[done:start], self._stand_in(text[start:end], is_hidden[start:end])]
+                done = end
+        return b"".join([*pieces, text[done:]])
+
+    def _stand_in(self, value: bytes, is_hidden: bytearray) -> bytes:
+        """What a normalizer hides keeps its shape, and what the normalizer is anchored on stays."""
+        if not any(is_hidden):
+            return secrets.comparable(value)
+        result, at = b"", 0
+        for hidden, run in groupby(is_hidden):
+            piece = value[at : (at := at + len(list(run)))]
+            longest_kept = 0 if hidden else _LONGEST_TAG
+            result += _RUN.sub(partial(self._run, longest_kept), piece)
+        return result
+
+    def _run(self, longest_kept: int, found: re.Match[bytes]) -> bytes:
+        """Each by itself, so that one which is steady comes out the same in every replay."""
+        run = found[0]
+        is_in_a_rule = len(run) > 1 and not run.isdigit() and run in self._patterns
+        stays = not found[1] or len(run) <= longest_kept or is_in_a_rule
+        return run if stays else secrets.same_shape(run)
 
 
-def with_values(answer: Answer, hide: Hide) -> Answer:
-    """The answer with each secret as `hide` has it."""
-    words = {word: hide(word) for word in answer.cookie_words}
+def _places(words: Sequence[bytes], text: bytes) -> Iterator[_Span]:
+    for word in words:
+        end = 0
+        while (start := text.find(word, end)) >= 0:
+            yield start, (end := start + len(word))
 
-    def shown(text: bytes) -> bytes:
-        for word, stand_in in words.items():
-            text = text.replace(word, stand_in)
-        return text
 
-    def sent(text: bytes) -> bytes:
-        return shown(secrets.in_text(text, hide))
-
-    def said(text: str) -> str:
-        return shown(text.encode()).decode()
-
-    return replace(
-        answer,
-        headers=[(name, said(value)) for name, value in answer.headers],
-        body=shown(answer.body),
-        errors=[(replace(e, message=said(e.message)), times) for e, times in answer.errors],
-        calls=[
-            replace(c, url=sent(c.url), body=sent(c.body), headers=shown(c.headers), why="")
-            for c in answer.calls
-        ],
-        effects=[replace(e, name=shown(e.name), body=shown(e.body)) for e in answer.effects],
-        cookie_words=[],
-    )
+def _error(error: PhpError, values: Sequence[bytes]) -> PhpError:
+    """PHP's warnings quote URLs and the names of session files."""
+    message = error.message.encode()
+    for value in sorted(values, key=len, reverse=True):
+        message = message.replace(value, secrets.comparable(value))
+    return replace(error, message=message.decode(errors="replace"))

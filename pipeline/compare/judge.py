@@ -63,10 +63,9 @@ class Judge:
         old = new if self._same_raw(before, now) else self._old.view(before)
         if UNSTEADY.encode() in new[1].text:
             verdict.partly_compared.append(now.number)
-        errors = self._causes.new_in(before, now)
-        if counted := causes.compared(errors, self._rules.errors):
-            lines = sorted({f"new PHP error: {e.level}: {e.message} in {e.file}" for e in counted})
-            new = (*new, Part("errors", "\n".join(lines).encode()))
+        errors = causes.new_in(before, now)
+        self._causes.count(now, errors)
+        new += self._as_a_part(errors)
         if old == new and not now.failure:
             self._causes.changed_nothing(errors)
             fatals = (error for error in errors if error.level == "fatal")
@@ -74,6 +73,11 @@ class Judge:
         else:
             self._differs(before, now, old, new, errors)
         return old, new
+
+    def _as_a_part(self, errors: list[PhpError]) -> View:
+        counted = causes.compared(errors, self._rules.errors)
+        lines = sorted({f"new PHP error: {e.level}: {e.message} in {e.file}" for e in counted})
+        return (Part("errors", "\n".join(lines).encode()),) if lines else ()
 
     def _same_raw(self, before: Answer, now: Answer) -> bool:
         return (
@@ -91,7 +95,7 @@ class Judge:
 
         in_the_clear = difference = describe.difference(before, now, old, new)
         if not self._is_saved and any(each.calls or each.cookie_words for each in (before, now)):
-            difference = self._as_if_saved(difference, before, now, new)
+            difference = self._as_if_saved(difference, before, now)
         self._unexplained.append((difference, errors))
         # An entry covers one answer: requests that differ only in their bodies share a label.
         entries = self._accepted[now.sequence, now.label]
@@ -107,14 +111,12 @@ class Judge:
             self._broken_at.setdefault(now.sequence, now.number)
         self._verdict.differences.append(difference)
 
-    def _as_if_saved(
-        self, difference: Difference, before: Answer, now: Answer, new: View
-    ) -> Difference:
+    def _as_if_saved(self, difference: Difference, before: Answer, now: Answer) -> Difference:
         """An acceptance is committed, and must hold in CI too."""
         from pipeline.compare import describe
 
         before, now = map(self._likeness.as_saved, (before, now))
-        errors = tuple(part for part in new if part.kind == "errors")
+        errors = self._as_a_part(causes.new_in(before, now))
         saved = describe.difference(
             before, now, self._old.view(before), self._uncounted.view(now) + errors
         )

@@ -22,7 +22,7 @@ from pipeline.requestfile.plan import VOLATILE, Rule
 MOST_RULES = 200
 _MOST_NUMBERS = 40
 _NAMES_A_TOKEN = re.compile(
-    r"(?i)[cx]srf|nonce|sectok|sess(?:key|(?:ion)?_?id)|^_?(?:form_?)?token$"
+    r"(?i)[cx]srf|(?<!an)nonce|sectok|sess(?:key|(?:ion)?_?id)|^_?(?:form_?)?token$"
 )
 Texts = Iterable[tuple[int, str, View]]  # each answer's number, request and normalized view
 _Place = tuple[int, int, int]  # the answer, the part and the offset
@@ -178,18 +178,13 @@ def _steady_by_chance(varying: list[_Sighting], steady: list[_Sighting]) -> bool
     seen = {value for each in varying for value in each.values}
     in_one_text = {each.place[:2] for each in steady} & {each.place[:2] for each in varying}
     on_many_pages = len({each.request for each in varying}) > 1
-    return (
-        on_many_pages
-        and not in_one_text
-        and all(_is_among(v, seen) for each in steady for v in each.values)
-    )
-
-
-def _is_among(value: bytes, seen: set[bytes]) -> bool:
-    """A measurement need only be of the others' size."""
-    if all(re.fullmatch(rb"\d+\.\d{3,}", each) for each in (value, *seen)):
-        return min(map(float, seen)) / 2 <= float(value) <= max(map(float, seen))
-    return value in seen
+    unseen = {value for each in steady for value in each.values} - seen
+    # Of a measurement whose values keep coming back, one more of their size is no surprise.
+    repeats = 2 * len(seen) <= sum(len(each.values) for each in varying)
+    if repeats and all(re.fullmatch(rb"\d+\.\d{3,}", value) for value in seen | unseen):
+        low, high = min(map(float, seen)) / 2, max(map(float, seen))
+        unseen = {value for value in unseen if not low <= float(value) <= high}
+    return on_many_pages and not in_one_text and not unseen
 
 
 def _alike(sightings: list[_Sighting], steady: list[_Sighting]) -> bool:

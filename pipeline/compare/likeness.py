@@ -1,17 +1,21 @@
 """Like is compared with like: a baseline may be of an older format, or hide its secrets."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from pipeline.compare.view import Viewer
 from pipeline.replay.recording import Answer, Recording, Summary
 from pipeline.requestfile.plan import Rules
+
+if TYPE_CHECKING:
+    from pipeline.compare.hiding import Hider
 
 
 class Likeness:
     def __init__(self, baseline: Summary, rules: Rules) -> None:
-        self._baseline, self._viewer = baseline, Viewer(rules)
+        self._baseline, self._rules = baseline, rules
 
     def of(self, answer: Answer) -> Answer:
         """A fresh answer as it would stand in the baseline."""
@@ -25,24 +29,26 @@ class Likeness:
         return [first, *map(self.of, later)]
 
     def as_saved(self, answer: Answer) -> Answer:
-        if not (answer.calls or answer.cookie_words):
-            return answer
-        from pipeline.compare import hiding
+        has_secrets = answer.calls or answer.cookie_words
+        return self._hider.without_secrets(answer) if has_secrets else answer
 
-        return hiding.without_secrets(answer, self._viewer)
+    @cached_property
+    def _hider(self) -> "Hider":
+        from pipeline.compare.hiding import Hider
+
+        return Hider(self._rules.normalizers)
 
     def _in_format_1(self, answer: Answer) -> Answer:
-        from pipeline.compare import hiding
         from pipeline.proxy import secrets
 
-        answer = replace(
-            answer,
-            calls=[replace(call, headers=b"") for call in answer.calls],
-            effects=[
-                replace(each, ordered=[], from_a_job=False)
-                for each in answer.effects
-                if each.kind != "process"
-            ],
-            cookie_words=[],
-        )
-        return hiding.with_values(answer, secrets.scrambled) if self._baseline.scrambled else answer
+        def sent(text: bytes) -> bytes:
+            if not self._baseline.scrambled:
+                return text
+            return secrets.in_text(text, secrets.scrambled, in_cdata=False)
+
+        calls = [
+            replace(call, url=sent(call.url), body=sent(call.body), headers=b"", why="")
+            for call in answer.calls
+        ]
+        effects = [replace(e, ordered=[], job=0) for e in answer.effects if e.kind != "process"]
+        return replace(answer, calls=calls, effects=effects, cookie_words=[])

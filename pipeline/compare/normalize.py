@@ -1,7 +1,7 @@
 """Applies the normalizers, and keeps count of what each one hides."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline import pattern
@@ -37,6 +37,11 @@ def _ready(rule: Rule) -> _Ready:
     )
 
 
+def _payload(kind: str, text: bytes) -> int:
+    """Where it begins: a call or an effect has a title line."""
+    return 0 if kind == "body" else text.find(b"\n") + 1
+
+
 class Normalizers:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.hidden = {rule.name: Hidden() for rule in rules}
@@ -47,23 +52,16 @@ class Normalizers:
         }
 
     def apply(self, kind: str, text: bytes, answer: Answer) -> bytes:
-        """A call or an effect has a title line before its payload."""
         if _ADDRESS in text:
             for own in (b"http://" + _ADDRESS, rb"http:\/\/" + _ADDRESS):
                 text = text.replace(own, b"<app>")
         if not self._by_kind[kind]:
             return text
-        names = (answer.request, answer.identity, answer.request.partition(" ")[2])
-        fitting = [
-            each
-            for each in self._by_kind[kind]
-            if not (each.requests and each.requests.isdisjoint(names))
-        ]
+        fitting = self._fitting(kind, answer)
         most = len(text) / 2 if kind == "body" else len(text)
         # Fields come first, as what a pattern leaves may no longer be JSON.
         if fields := [each.rule for each in fitting if each.rule.field]:
-            start = 0 if kind == "body" else text.find(b"\n") + 1
-            text = self._without_fields(text, start, fields, answer, most)
+            text = self._without_fields(text, _payload(kind, text), fields, answer, most)
         for each in (each for each in fitting if not each.rule.field):
             try:
                 after, times = pattern.compiled(each.rule.pattern).replace(each.template, text)
@@ -76,6 +74,19 @@ class Normalizers:
                 self._count(each.rule, times, size, answer, most)
             text = after
         return text
+
+    def spans(self, kind: str, text: bytes, answer: Answer) -> Iterator[tuple[int, int]]:
+        """What each would hide, if it were the only one."""
+        for rule in (each.rule for each in self._fitting(kind, answer)):
+            if rule.field:
+                yield from jsonfield.spans(text, _payload(kind, text), rule.field)
+            else:
+                yield from pattern.compiled(rule.pattern).spans(text)
+
+    def _fitting(self, kind: str, answer: Answer) -> list[_Ready]:
+        names = (answer.request, answer.identity, answer.request.partition(" ")[2])
+        every = self._by_kind[kind]
+        return [each for each in every if not (each.requests and each.requests.isdisjoint(names))]
 
     def _without_fields(
         self, text: bytes, start: int, rules: list[Rule], answer: Answer, most: float

@@ -1,8 +1,10 @@
 """A raw answer -> the text that is compared and written. Two answers match when these are equal."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import chain
 from typing import NamedTuple
 
 from pipeline import assets, content
@@ -37,7 +39,8 @@ class Viewer:
 
     def view(self, answer: Answer) -> View:
         parts: list[Part] = []
-        unordered: list[Part] = []
+        files: list[Part] = []
+        by_job: dict[int, list[Part]] = defaultdict(list)
         for kind, text, raw in self._parts(answer):
             match raw:
                 case bytes():
@@ -48,10 +51,12 @@ class Viewer:
                     title, _, sent = text.partition(b"\n")
                     by_value = jsonvalue.canonical(sent, raw.body) or sent
                     text = b"%s\n%s" % (title, by_value) if sent else title
-            has_no_order = isinstance(raw, Effect) and (kind == "file" or raw.from_a_job)
-            (unordered if has_no_order else parts).append(Part(kind, text))
-        # A file's name may be volatile, so these are sorted after the normalizers.
-        return (*parts, *sorted(unordered))
+            if isinstance(raw, Effect) and raw.job:
+                by_job[raw.job].append(Part(kind, text))
+            else:
+                (files if kind == "file" else parts).append(Part(kind, text))
+        # Jobs run side by side, and a file's name may be volatile: both are sorted only now.
+        return (*parts, *chain(*sorted(by_job.values())), *sorted(files))
 
     def _parts(self, answer: Answer) -> Iterator[tuple[str, bytes, bytes | Call | Effect | None]]:
         """Each part's kind, its normalized text, and what is needed to lay that out."""
@@ -63,8 +68,7 @@ class Viewer:
         else:
             yield "body", layout.binary(body), body
         for call in answer.calls:
-            title = b"call: %s %s\n" % (call.method.encode(), call.url)
-            yield "call", self._sent(title + call.body, answer), call
+            yield "call", self._sent(call.title + call.body, answer), call
             if headers := _set_by_the_app(call.headers):
                 title = b"headers of a call to %s\n" % call.url.split(b"/")[2].partition(b"?")[0]
                 yield "call headers", self._sent(title + headers, answer), None
@@ -112,8 +116,7 @@ class Viewer:
             text = layout.mail(text)
         elif effect.kind == "file" and b"\0" in text:
             text = layout.binary(text)
-        title = b"%s: %s\n" % (effect.kind.encode(), effect.name)
-        return self.normalizers.apply("effect", title + text, answer)
+        return self.normalizers.apply("effect", effect.title + text, answer)
 
 
 def _set_by_the_app(headers: bytes) -> bytes:

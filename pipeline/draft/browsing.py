@@ -12,7 +12,7 @@ from pipeline.content import as_bytes, as_text, header
 from pipeline.draft import captures
 from pipeline.draft.requests import TOKEN_NAME, Draft, as_form, literal
 from pipeline.errors import HopgateError
-from pipeline.proxy import fields, har
+from pipeline.proxy import fields, har, secrets
 from pipeline.proxy.har import Entry
 from pipeline.runtime.protocol import ADDRESS
 
@@ -20,6 +20,7 @@ _PASSWORD = re.compile(r"(?i)passw|passphrase|(?<![a-z])(?:pass|pwd)(?![a-z])")
 _MEDIA = re.compile(r"^(?:image|font|audio|video)/|font")
 _KEPT_HEADERS = re.compile(r"x-(?!client-data|forwarded|devtools).*|authorization")
 _LOOK_BACK = 50
+_SHORTEST_KEY = 8  # ?key=name is no secret
 
 
 def requests(entries: list[Entry], host: str | None) -> list[Draft]:
@@ -117,7 +118,9 @@ class _Builder:
                 return {"json": self._json("value", value)}
         if kind == "application/x-www-form-urlencoded":
             return {"form": as_form(self._pairs(parse_qsl(as_text(body), keep_blank_values=True)))}
-        return {"body": literal(body.decode(errors="replace"))}
+        if (redacted := secrets.in_text(body)) != body:
+            self._secrets.append("what is REDACTED")
+        return {"body": literal(redacted.decode(errors="replace"))}
 
     def _json(self, name: str, value: Any) -> Any:
         if isinstance(value, dict):
@@ -129,11 +132,12 @@ class _Builder:
         return self._value(name, value) if isinstance(value, str) else value
 
     def _value(self, name: str, value: str, is_field: bool = True) -> str:
-        if is_field and value and _PASSWORD.search(name):
+        is_password = is_field and value and _PASSWORD.search(name)
+        if not is_password and (placeholder := self._captured(name, value)):
+            return placeholder
+        if is_password or (is_field and len(value) >= _SHORTEST_KEY and secrets.is_secret(name)):
             self._secrets.append(name)
             return ""
-        if placeholder := self._captured(name, value):
-            return placeholder
         self._typed.add(value)
         return literal(self._origin.sub(f"http://{ADDRESS}", value))
 

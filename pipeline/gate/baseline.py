@@ -3,7 +3,6 @@
 import os
 import re
 from collections import Counter
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from pipeline.gate.side import Side
 from pipeline.replay.recording import Answer, Recording, Summary
 from pipeline.report.files import Files
 from pipeline.workspace import pin, sealed, state
+from pipeline.workspace.sealed import Writer
 
 _MANY_FILES = 50_000
 
@@ -89,10 +89,14 @@ def _record(project: Project) -> Recording:
     from pipeline.replay.soundness import Soundness
 
     outdated = sealed.read(_place(project), Summary)
-    if outdated is not None:
-        _refuse_to_exclude_code(project, outdated)
     _say_what_comes(project, outdated)
-    record = partial(old_side(project).record, soundness=Soundness(project.script().file))
+
+    def record(writer: Writer) -> Summary:
+        summary = old_side(project).record(writer, Soundness(project.script().file))
+        if outdated is not None:
+            _refuse_to_exclude_code(project, {*outdated.meta.loaded} - {*summary.loaded})
+        return summary
+
     try:
         recording = sealed.write(_place(project), "".join(_key(project)), Summary, record)
     except Red as error:
@@ -112,9 +116,9 @@ def _record(project: Project) -> Recording:
     return recording
 
 
-def _refuse_to_exclude_code(project: Project, outdated: Recording) -> None:
+def _refuse_to_exclude_code(project: Project, no_longer_loaded: set[str]) -> None:
     """Both sides would lack it, and agree on a 404."""
-    if lost := sorted({*map(console.printable, _excluded(project))} & {*outdated.meta.loaded}):
+    if lost := sorted({*map(console.printable, _excluded(project))} & no_longer_loaded):
         raise HopgateError(
             f"hopgate.toml: `exclude` now covers {console.some(lost)}, which the requests load. "
             "Narrow it."

@@ -46,6 +46,11 @@ def unpin(project: Project) -> None:
     if project.settings.baseline.ref:
         raise HopgateError("baseline.ref would be pinned again. Take it out of hopgate.toml first.")
     recording = saved_recording(project)
+    if project.settings.runtime not in (None, recording.meta.runtime):
+        raise HopgateError(
+            f"{SAVED} was made in the {recording.meta.runtime} runtime, so the pin is kept. "
+            "Take `runtime` out of the settings first."
+        )
     if recording.meta.fingerprint != fingerprint(project):
         raise HopgateError(
             f"{SAVED} was recorded from another request file, so the pin is kept. Get the request "

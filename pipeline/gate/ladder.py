@@ -10,6 +10,7 @@ import msgspec
 from pipeline import console, lifeline, locks
 from pipeline.console import Styled
 from pipeline.errors import HopgateError, Red
+from pipeline.gate import baseline
 from pipeline.gate.before import before, hops
 from pipeline.gate.project import Project
 from pipeline.workspace import sealed
@@ -85,6 +86,7 @@ def upgrade(project: Project, version: str) -> None:
 
     if is_upgraded(project, version):
         return
+    baseline.ensure(project)  # even if doit was told to leave dependencies out
     command = str(project.settings.hop(version).upgrade)
     if not any(rung.started_on for rung in _rungs(project).values()):
         git.require_restorable(project.app, project.is_own())
@@ -97,6 +99,9 @@ def upgrade(project: Project, version: str) -> None:
         code = process.wait()
     project.note_rewrite()
     if code:
+        with _changing(project, version, _stored) as rung:
+            if rung.started_on == _digest(project):  # later edits are the user's, and are judged
+                rung.started_on = ""
         raise Red(
             f"The upgrade command for PHP {version} exited with code {code}. Its changes are left "
             "in place, and the same command runs it again."
@@ -110,8 +115,8 @@ def note(project: Project, version: str, passed: bool, outcome: str) -> None:
         rung.passed, rung.outcome, rung.run = passed, outcome, project.token
 
 
-def require_passed(project: Project) -> None:
-    """doit can be told to run a task without those that it depends on."""
+def still_to_pass(project: Project) -> list[str]:
+    """In this run."""
     if not hops(project):
         raise HopgateError(
             "hopgate.toml lists no hops, so nothing was compared. Add some, such as "
@@ -120,8 +125,7 @@ def require_passed(project: Project) -> None:
     passed = {
         v for v, rung in _stored(project).items() if rung.passed and rung.run == project.token
     }
-    if left_out := [version for version in hops(project) if version not in passed]:
-        raise HopgateError(f"Hop {left_out[0]} was not run. Run the ladder without -s.")
+    return [version for version in hops(project) if version not in passed]
 
 
 def show_table(project: Project) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from urllib.parse import unquote_plus
 
 from pipeline.content import Headers, as_bytes, as_text
@@ -28,8 +28,11 @@ _SHAPES = [
         rb'"(?P<name>[^"\\]{1,100})"\s*:\s*(?P<value>\d+)(?P<bare>)(?=\s*[,}])',
         rb"<(?:[\w.-]{1,40}:)?(?P<name>[\w.-]{1,100})(?:\s[^<>]*)?(?<!/)>(?P<value>[^<\s][^<]*)</",
         rb'; name="(?P<name>[^"]{1,100})"\r\n(?:[^\r]+\r\n){0,3}\r\n(?P<value>[^\r]+)',
+        rb"<(?:[\w.-]{1,40}:)?(?P<name>[\w.-]{1,100})(?:\s[^<>]*)?><!\[CDATA\[(?P<value>(?s:.+?))\]\]>",
     )
 ]
+# JSON inside a form or a URL. A HAR keeps it, as the request would no longer match without it.
+_ENCODED = re.compile(rb"%22(?P<name>[\w.-]{1,100})%22%3A(?:\+|%20)?%22(?P<value>.+?)%22")
 _ALPHABETS = (
     string.digits,
     "abcdef",
@@ -60,10 +63,11 @@ def scrambled(value: bytes) -> bytes:
 
 
 def comparable(value: bytes) -> bytes:
-    """Scrambled, and with a number still a number."""
+    """Scrambled, with a number still a number, and with nothing left of other scripts."""
     if value.isdigit() and len(value) < _FEWEST_TO_SCRAMBLE:
         return b"1%017d" % (int.from_bytes(hashlib.sha256(value).digest()) % 10**17)
-    return scrambled(value)
+    is_ascii = value.isascii() and not re.search(rb"(?i)%[89a-f][0-9a-f]|\\u", value)
+    return scrambled(value) if is_ascii else digested(value)
 
 
 def same_shape(value: bytes) -> bytes:
@@ -78,7 +82,7 @@ def same_shape(value: bytes) -> bytes:
     return "".join(letters).encode("latin-1")
 
 
-def in_text(text: bytes, hide: Hide = redacted) -> bytes:
+def in_text(text: bytes, hide: Hide = redacted, in_cdata: bool = True) -> bytes:
     """Hides the fields named like secrets in a URL, a form, JSON, XML or a multipart body."""
 
     def replace(match: re.Match[bytes]) -> bytes:
@@ -90,24 +94,23 @@ def in_text(text: bytes, hide: Hide = redacted) -> bytes:
         start, end = (at - match.start() for at in match.span("value"))
         return match[0][:start] + hidden + match[0][end:]
 
-    for shape in _SHAPES:
+    for shape in _SHAPES if in_cdata else _SHAPES[:-1]:
         text = shape.sub(replace, text)
     return text
 
 
-def values(text: bytes) -> list[bytes]:
-    """Of the fields that are named like secrets."""
-    return [match["value"] for match in _fields(text) if is_secret(as_text(match["name"]))]
+def spans(text: bytes) -> list[tuple[int, int]]:
+    """Where the values of the fields named like secrets are. They may overlap."""
+    found = (match for shape in (*_SHAPES, _ENCODED) for match in shape.finditer(text))
+    return [match.span("value") for match in found if is_secret(as_text(match["name"]))]
 
 
 def redacted_names(text: bytes) -> set[str]:
     """The fields whose values a recording does not have."""
-    found = _fields(text) if REDACTED in text else ()
+    if REDACTED not in text:
+        return set()
+    found = (match for shape in _SHAPES for match in shape.finditer(text))
     return {unquote_plus(as_text(match["name"])) for match in found if match["value"] == REDACTED}
-
-
-def _fields(text: bytes) -> Iterator[re.Match[bytes]]:
-    return (match for shape in _SHAPES for match in shape.finditer(text))
 
 
 def in_headers(headers: Headers, hide: Hide = redacted) -> Headers:

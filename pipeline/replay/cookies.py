@@ -1,6 +1,7 @@
 """Cookies: a visitor's jar, and keeping their values out of what is recorded and saved."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
@@ -36,7 +37,9 @@ class Cookies:
     """Knows every value that the app has set in one replay."""
 
     def __init__(self) -> None:
-        self._words: dict[bytes, bytes] = {}  # by their ends, as in ci_session<id>
+        self._words: dict[bytes, set[bytes]] = defaultdict(
+            set
+        )  # by their ends, as in ci_session<id>
 
     def take(self, headers: Headers, jar: Jar, now: float) -> Headers:
         """Puts the cookies in the jar, and returns the headers without their values."""
@@ -59,8 +62,9 @@ class Cookies:
             jar.pop(name, None)
             return shown + _REMOVED
         jar[name] = value
-        words = (word for word in _words(as_bytes(value)) if not _PLAIN_WORD.fullmatch(word))
-        self._words |= {word[-_SHORTEST:]: word for word in words}
+        for word in _words(as_bytes(value)):
+            if not _PLAIN_WORD.fullmatch(word):
+                self._words[word[-_SHORTEST:]].add(word)
         return shown
 
     def repeated_in(self, answer: Answer) -> list[bytes]:
@@ -71,8 +75,8 @@ class Cookies:
         texts += [text for call in answer.calls for text in (call.url, call.headers, call.body)]
         texts += [text for effect in answer.effects for text in (effect.name, effect.body)]
         runs = {*_words(b"\n".join(texts))}
-        known = ((run, self._words.get(run[-_SHORTEST:])) for run in runs)
-        return sorted({word for run, word in known if word and run.endswith(word)})
+        ending = ((run, word) for run in runs for word in self._words.get(run[-_SHORTEST:], ()))
+        return sorted({word for run, word in ending if run.endswith(word)})
 
 
 def _words(text: bytes) -> list[bytes]:

@@ -39,17 +39,11 @@ def server_command(serve: Serve, root: str) -> str:
     """The relay replaces PORT."""
     log = f"{root}{KIT}/run/log"
     options = [] if "error_log" in serve.ini else [f'error_log="{log}"']
-    if "sendmail_path" not in serve.ini:
-        options.append(f"sendmail_path={_ini_value(_sendmail(root, 'server'))}")
     for name in _RUN_BY_ROUTER:
         options += [f"{name}=", f"hopgate.{name}={_ini_value(serve.ini.get(name, ''))}"]
     words = [word for option in options for word in ("-d", option)]
     words += ["-t", _docroot(serve, root), f"{root}{KIT}/router.php"]
     return f"exec php -q -S 127.0.0.1:PORT {shlex.join(words)}"
-
-
-def _sendmail(root: str, sender: str) -> str:
-    return shlex.join(["sh", f"{root}{KIT}/sendmail.sh", sender])
 
 
 def _docroot(serve: Serve, root: str) -> str:
@@ -90,7 +84,7 @@ def build(
 def _ini(serve: Serve, root: str, trusting: bool) -> str:
     settings = assets.table("serving")["ini"] | {
         "session.save_path": root + TMP,
-        "sendmail_path": _sendmail(root, "job"),
+        "sendmail_path": shlex.join(["exec", "sh", f"{root}{KIT}/sendmail.sh"]),
     }
     if trusting:
         settings |= dict.fromkeys(("openssl.cafile", "curl.cainfo"), f"{KIT}/{_BUNDLE}")

@@ -39,13 +39,21 @@ class Call(msgspec.Struct, frozen=True, omit_defaults=True):
     why: str = ""
     headers: bytes = b""  # sorted lines, with a digest for each credential
 
+    @property
+    def title(self) -> bytes:
+        return b"call: %s %s\n" % (self.method.encode(), self.url)
+
 
 class Effect(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: str  # mail, sqlite, file, command or process
     name: bytes
     body: bytes
     ordered: list[bytes] = []  # a database's tables in which the order of the rows counts
-    from_a_job: bool = False  # a mail that the server did not send itself, so in no sure order
+    job: int = 0  # tells apart the processes, other than the server, that sent a request's mails
+
+    @property
+    def title(self) -> bytes:
+        return b"%s: %s\n" % (self.kind.encode(), self.name)
 
 
 class Answer(msgspec.Struct, omit_defaults=True):

@@ -136,7 +136,8 @@ class Site:
         return [] if self.root else sorted(map(console.printable, self.relay.ask("othersRunning")))
 
     def mails(self) -> list[Effect]:
-        return _mails(self.relay.ask("mails"))
+        """Those of commands, which run one after another."""
+        return [Effect("mail", b"", mail) for mail in self.relay.ask("mails")[1::2]]
 
     def is_file(self, path: bytes) -> bool:
         return self.relay.ask("exists", path)[1] == b"1"
@@ -192,5 +193,6 @@ class Site:
 
 
 def _mails(fields: list[bytes]) -> list[Effect]:
+    jobs = {b"0": 0}  # numbered, as process ids would differ in every recording
     pairs = zip(fields[::2], fields[1::2], strict=True)
-    return [Effect("mail", b"", mail, from_a_job=sender == b"job") for sender, mail in pairs]
+    return [Effect("mail", b"", mail, job=jobs.setdefault(pid, len(jobs))) for pid, mail in pairs]

@@ -10,7 +10,7 @@ from pipeline.gate.before import before
 from pipeline.gate.hop import hop
 from pipeline.gate.project import Project
 from pipeline.report import sentences
-from pipeline.tasks.options import STEPS
+from pipeline.tasks.options import OPTIONS, STEPS
 from pipeline.workspace import state
 
 
@@ -19,6 +19,8 @@ class RedVerdict(Red):
 
 
 def run(project: Project, task: str, options: Namespace) -> None:
+    if task not in project.tasks and task in (*OPTIONS, "replay:repin", "replay:unpin"):
+        raise HopgateError(f"{task} cannot be a dependency. Name it on the command line.")
     match task:
         case "replay:record":
             keeping.save(project)
@@ -46,7 +48,9 @@ def run(project: Project, task: str, options: Namespace) -> None:
 
             draft(project, options)
         case "ladder":
-            ladder.require_passed(project)
+            # All have passed by now, unless doit ran this task without its dependencies.
+            for version in ladder.still_to_pass(project):
+                finish_hop(project, version)
 
 
 def judge(project: Project, version: str) -> None:

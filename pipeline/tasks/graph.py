@@ -148,11 +148,12 @@ class Graph:
         yield self._step(test, steps.test)
         yield self._step(setup, steps.setup, [_BASELINE, test] if is_whole else [_BASELINE])
         yield self._step(answers, steps.answers)
-        if compare in self._selected and not is_whole and self._running:
-            yield self._task(compare, partial(commands.judge, project, version), [answers])
-        else:
+        if is_whole or not self._running:
             yield self._step(compare, steps.compare)
-        needs = first if is_whole and self._running and _holds(is_settled) else [compare]
+        else:  # whoever asked for it gets the verdict
+            yield self._task(compare, partial(commands.judge, project, version), [answers])
+        # As a dependency of the user's own task, a hop takes its steps itself.
+        needs = first if self._running and (not is_whole or _holds(is_settled)) else [compare]
         yield self._task(whole, partial(commands.finish_hop, project, version), needs, is_green)
 
     def _hop_before(self, version: str) -> list[str]:

@@ -11,7 +11,7 @@ import pytest
 from pipeline.draft import routes
 from pipeline.requestfile import jsonnet
 from tests.driver import ROOT, eventually
-from tests.origin import har
+from tests.origin import entry, har
 
 
 def listed(found):
@@ -210,3 +210,14 @@ def test_a_real_browsers_har_becomes_a_sequence_that_replays(notes, chromium, bi
 def test_a_har_with_nothing_of_the_app_is_explained(notes, tmp_path):
     (tmp_path / "empty.har").write_text(har())
     assert "no request to" in notes.run("replay:init", "--har", tmp_path / "empty.har", code=2).err
+
+
+def test_keys_in_a_har_become_todos(notes, tmp_path):
+    xml = {"mimeType": "text/xml", "text": "<password>k3yk3yk3y</password>"}
+    visit = entry("http://app.test/?api_key=k3yk3yk3y&key=name", method="POST", post=xml)
+    visit["request"]["headers"] = [{"name": "X-Api-Key", "value": "k3yk3yk3y"}]
+    (tmp_path / "visit.har").write_text(har(visit))
+    notes.run("replay:init", "--har", tmp_path / "visit.har")
+    (request,) = drafted(notes, "replay.har.jsonnet")["sequences"][0]["requests"]
+    assert ("k3y" in json.dumps(request), request["query"][1]) == (False, ["key", "name"])
+    assert "api_key, X-Api-Key, what is REDACTED" in request["todo"]

@@ -127,10 +127,10 @@ def test_a_steady_number_on_another_page_is_not_taken_for_chance():
 
 
 def test_only_a_value_that_the_app_calls_a_token_is_hidden_in_requests_added_later():
-    pages = [lambda r: f"sum={r.randbytes(16).hex()} nonce={r.randbytes(16).hex()}"] * 2
+    pages = [lambda r: f"annonce={r.randbytes(16).hex()} nonce={r.randbytes(16).hex()}"] * 2
     rules, _ = learned(pages, random.Random(1))
     assert {rule.name: rule.requests for rule in rules} == {
-        "32 hex digits after sum": ("GET /", "GET /x"),
+        "32 hex digits after annonce": ("GET /", "GET /x"),
         "32 hex digits after nonce": (),
     }
 
@@ -166,3 +166,9 @@ def test_a_timing_that_is_often_the_same_gets_one_rule(seed):
 def test_learning_waits_for_the_minute_that_a_written_file_shows(app):
     app.page("file_put_contents('/tmp/f', 1); echo 'Saved ', date('H:i', filemtime('/tmp/f'));")
     assert "a time after Saved" in app.run("replay:learn").out
+
+
+def test_a_steady_decimal_among_random_ones_is_not_taken_for_chance():
+    pages = [lambda r: f"Load factor: {r.random():.4f}"] * 2 + [lambda _: "Load factor: 0.3125"]
+    (rule,), _ = learned(pages, random.Random(1))
+    assert rule.requests == ("GET /", "GET /x")

@@ -38,16 +38,17 @@ def test_the_order_of_rows_counts_where_they_have_no_key(app, column, code):
     app.hop(code=code)
 
 
-def test_the_mails_of_jobs_are_compared_in_any_order_and_the_servers_in_theirs(app):
+def test_the_order_of_mails_counts_within_one_process_and_not_between_jobs(app):
     app.php(
         "job.php",
         f"usleep(({ON_OLD} ? $argv[1] : 9 - $argv[1]) * 30000); mail('a@b.invalid', $argv[1], '');",
     )
     app.php("index.php", 'foreach ([1, 1, 1, 8] as $n) exec("php job.php $n >/dev/null &");')
     app.php("own.php", f"foreach ({ON_OLD} ? [1, 2] : [2, 1] as $n) mail('a@b.invalid', $n, '');")
-    app.requests("/", "/own.php")
+    app.php("run.php", "exec('php own.php');")
+    app.requests("/", "/own.php", "/run.php", "/none", effects={"commands": ["php own.php"]})
     app.hop(code=1)
-    assert (app.differing(), app.bodies()[0].count("Subject: 1")) == ([2], 3)
+    assert (app.differing(), app.bodies()[0].count("Subject: 1")) == ([2, 3, 4], 3)
 
 
 def test_a_daemon_is_the_same_whatever_the_path_of_its_php(docker_app):

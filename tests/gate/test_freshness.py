@@ -252,9 +252,18 @@ def test_a_pin_is_not_dropped_when_nothing_would_take_its_place(green):
     green.settings["baseline"] = {"ref": "HEAD"}
     assert "baseline.ref" in green.run("replay:unpin", code=2).err
     del green.settings["baseline"]
+    assert "runtime" in green.run("replay:unpin", "runtime=docker", code=2).err
     green.requests("/", "/?added")
     assert "the pin is kept" in green.run("replay:unpin", code=2).err
     assert (green.state / "pin").exists()
+
+
+def test_a_cache_of_code_that_the_app_makes_again_can_be_excluded(app):
+    app.php("cache/t.php", "echo 1;")
+    app.page("@mkdir('cache'); file_put_contents('cache/t.php', 1); require 'cache/t.php';")
+    app.hop()
+    app.settings["exclude"] = ["cache/*"]
+    app.hop()
 
 
 def test_a_new_exclude_cannot_take_a_page_out_of_the_gate(green):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.driver import BIN
+
 
 @pytest.fixture
 def ladder(app, tmp_path):
@@ -93,8 +95,31 @@ def test_a_changed_upgrade_command_runs_and_a_dropped_hop_settles_nothing(ladder
     assert (ladder.path / "index.php").read_text() == "broken\n"
 
 
-def test_a_ladder_without_its_hops_does_not_pass(ladder):
-    assert "Hop 8.0 was not run" in ladder.run("-s", "ladder", code=2).err
+def test_a_ladder_that_doit_runs_without_its_dependencies_still_runs_its_hops(ladder):
+    ladder.commit()
+    assert "Replay failed on PHP 8.1" in ladder.run("-s", "ladder", code=1).out
+
+
+@pytest.mark.parametrize(
+    ("needed", "code"),
+    [("compare:8.0", 0), ("compare:8.1", 1), ("hop:8.1", 1), ("ladder", 1), ("replay:repin", 2)],
+)
+def test_a_users_task_runs_only_if_what_it_depends_on_is_green(app, needed, code):
+    app.page('echo htmlspecialchars("it\'s");')
+    app.settings["hops"] = ["8.0", "8.1"]
+    mine = {"actions": ["touch deployed"], "task_dep": [needed]}
+    app.write("dodo.py", f"from pipeline.dodo import *\ndef task_deploy(): return {mine}")
+    app.run("deploy", command=[BIN / "doit"], code=code)
+    assert (app.path / "deployed").exists() == (code == 0)
+
+
+def test_an_upgrade_that_failed_and_changed_nothing_settles_no_earlier_hop(app):
+    app.page("echo 1;")
+    app.settings["hops"] = ["8.0", {"php": "8.1", "upgrade": "false"}]
+    app.commit()
+    app.run(code=1)
+    app.php("index.php", "echo 2;")
+    assert "Replay failed on PHP 8.0" in app.hop(code=1).out
 
 
 def test_upgrades_that_lead_back_to_the_start_are_not_taken_for_undone(app):

@@ -47,8 +47,12 @@ def test_a_hidden_number_differs_from_a_hidden_string(app):
         "setcookie('t', $t = (int) (microtime(true) * 1000)); echo \"since $t.\";",
         "post(json_encode(['token' => uniqid(), 'otp' => mt_rand(100000, 999999)]));",
         "post('reset_token=rst_' . md5(mt_rand()) . '&api_key=' . md5('steady'));",
+        "post(json_encode(['token' => 'checkout_order_' . uniqid() . '-1001']));",
+        """$parts = ['{"alg":"HS256","typ":"JWT"}', random_bytes(18), random_bytes(18)];
+        post(json_encode(['token' => implode('.', array_map('base64_encode', $parts))], 64));""",
+        "for ($i = 0; $i < 25; $i++) post('api_key=' . md5($i) . '&token=' . uniqid() . '&');",
     ],
-    ids=["a prefix", "a time", "short ones", "beside a steady one"],
+    ids=["a prefix", "a time", "short ones", "beside a steady one", "tags", "a JWT", "many"],
 )
 def test_rules_that_were_learned_on_the_pin_hold(app, code):
     app.page(f"{POST} {code}")
@@ -67,3 +71,29 @@ def test_an_acceptance_beside_a_secret_holds_against_both(app):
     app.hop()
     app.run("replay:record")
     assert "1 difference accepted" in app.run("replay:check", "--php=8.0").out
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "file_get_contents('http://api.test/?a=1&api_key=' . $secret);",
+        'post("<password><![CDATA[$secret]]></password>");',
+        "post('data=' . urlencode(json_encode(['api_key' => $secret])));",
+        "post(json_encode(['secret' => \"$secret?sig=1\"]));",
+        "post(json_encode(['token' => $secret . '.' . uniqid()]));",
+        """setcookie('a', $secret . md5(1)); setcookie('b', 'other' . md5(1));
+        echo $secret . md5(1);""",
+    ],
+    ids=["a warning", "CDATA", "JSON in a form", "nested", "beside a nonce", "alike cookies"],
+)
+def test_neither_it_nor_an_acceptance_holds_a_secret(app, code):
+    app.page(
+        f"{POST} $secret = str_repeat('k3y', 6); {code} {ON_OLD} || post('api_key=' . $secret);",
+        normalize=[{"pattern": r"\.\K[0-9a-f]{13}"}],
+        compare={"errors": "warning"},
+    )
+    app.hop(code=1)
+    app.run("replay:accept", "--php=8.0", "--requests=1", "--reason=fine")
+    app.run("replay:record")
+    assert not any("k3yk3y" in path.read_text() for path in app.path.glob("hopgate.*"))
+    app.run("replay:check", "--php=8.0")

@@ -213,3 +213,8 @@ def test_the_whole_output_of_a_command_that_failed_is_kept(app):
     app.page("echo 1;", serve={"setup": "seq 100; false"})
     path = app.baseline(code=1).out.partition("All of its output: ")[2].strip()
     assert Path(path).read_text().split() == [str(n) for n in range(1, 101)]
+
+
+def test_a_warning_that_only_got_a_capital_letter_is_not_new(app):
+    app.page("fopen('missing', 'r');", compare={"errors": "warning"})
+    assert "1 distinct, 0 new" in app.hop().out

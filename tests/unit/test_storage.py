@@ -90,3 +90,8 @@ def test_a_reused_stage_lists_its_files_as_a_fresh_one_does():
         for stage_name, files in (("reused", first), ("reused", second), ("fresh", second)):
             stage.sync(Path(name, stage_name), files, store)
         assert os.listdir(f"{name}/reused/app") == os.listdir(f"{name}/fresh/app")
+
+
+def test_nothing_is_left_of_a_secret_in_another_script():
+    for value in ("пароль-пароль".encode(), b"%D0%BF" * 6, b"\\u043f" * 6):
+        assert secrets.comparable(value).startswith(b"HIDDEN-")
