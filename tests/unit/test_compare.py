@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.compare import describe, diff, jsonfield, jsonvalue
+from pipeline.compare.hiding import Hider
 from pipeline.compare.view import Viewer
 from pipeline.proxy import fields
 from pipeline.replay.recording import Answer, Call
@@ -381,3 +382,21 @@ def test_a_calls_ignored_field_counts_neither_in_matching_nor_in_comparing(kind,
 def test_a_rule_can_be_limited_to_named_requests(name):
     applies = name not in ("POST /", "/x")
     assert (normalized("a", {"pattern": "a", "requests": name}) != "a") == applies
+
+
+_PIECES = st.text("abf09Zz", min_size=1, max_size=20)
+_VOLATILE = st.text("0123456789abcdef", min_size=13, max_size=13)
+
+
+@given(st.lists(st.tuples(_PIECES, _VOLATILE, _PIECES), min_size=2, max_size=2), st.booleans())
+def test_hiding_secrets_changes_no_verdict(values, with_a_rule):
+    using = rules(*[{"pattern": r"-\K[0-9a-f]{13}(?=-)"}] * with_a_rule)
+    values.append((values[0][0], values[1][1], values[0][2]))
+    sent = [f"token={'-'.join(value)}&a=1".encode() for value in values]
+    clear = [Answer(1, "s", "", "GET /", calls=[Call("PUT", b"http://a/", "", b)]) for b in sent]
+    hidden = [Hider(using.normalizers).without_secrets(each) for each in clear]
+    verdicts = [
+        [Viewer(using).view(each) == Viewer(using).view(side[0]) for each in side]
+        for side in (clear, hidden)
+    ]
+    assert verdicts[0] == verdicts[1]
