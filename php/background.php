@@ -15,9 +15,9 @@ class Background
     }
 
     // The command line of each, by its id.
-    public function running(array $servers)
+    public function running(array $serverIds)
     {
-        $parents = array_flip(array_map(array($this->processes, 'id'), $servers)) + array(1 => 0);
+        $parents = array_flip($serverIds) + array(1 => 0);
         do {
             $found = array();
             $known = count($this->settled);

@@ -1,7 +1,7 @@
 <?php
 // Runs inside the sandbox and does as hopgate says. It knows no HTTP: it starts processes, and
 // carries bytes between its stdin and stdout and the sandbox's loopback.
-// Each public method but callSelf is a command, and returns the fields of its reply.
+// Each public method is a command, and returns the fields of its reply.
 
 error_reporting(0);
 umask(022);  // not the host's
@@ -10,11 +10,10 @@ require __DIR__ . '/wire.php';
 require __DIR__ . '/processes.php';
 require __DIR__ . '/background.php';
 require __DIR__ . '/network.php';
+require __DIR__ . '/servers.php';
 
 class Relay
 {
-    const MOST_SERVERS = 8;
-
     private $wire;
     private $network;
     private $processes;
@@ -22,9 +21,7 @@ class Relay
     private $run;
     private $clock = array();
     private $jobs = array();
-    private $serving;
-    private $servers = array();
-    private $busy = array();
+    private $servers;
 
     public function __construct(Wire $wire)
     {
@@ -106,29 +103,28 @@ class Relay
         return array_map('Processes::commandOf', $running);
     }
 
-    // `php -S` takes one request at a time, so the app's own address belongs to the relay, which
-    // gives each call of the app to itself a server of its own. PORT in $command is replaced.
+    // $address is the app's own, or empty where there is no sandbox.
     public function serve($command, $folder, $address)
     {
-        $this->serving = array($command, $folder);
-        if ($address !== '') {  // with no sandbox, /proc shows the whole machine
-            $this->background = new Background($this->processes);
+        $this->servers = new Servers($this->wire, $this->processes, $command, $folder, "$this->run/log");
+        if ($address !== '') {
+            $this->background = new Background($this->processes);  // /proc shows the sandbox alone
+            if (!$this->network->accept($address, array($this->servers, 'callSelf'))) {
+                return array(0, "Something else listens on $address.");
+            }
         }
-        if ($address !== '' && !$this->network->accept($address, array($this, 'callSelf'))) {
-            return array(0, "Something else listens on $address.");
-        }
-        return array((int) ($this->idleServer() !== null), $this->processes->drain("$this->run/log"));
+        return array((int) ($this->servers->idle() !== null), $this->processes->drain("$this->run/log"));
     }
 
     // Sends the answer as data frames. The reply: how it ended, the log, the names looked up, the
     // commands that it left running for good, and each mail.
     public function request($message, $seconds, $limit, $calls)
     {
-        $server = $this->idleServer();
+        $server = $this->servers->idle();
         $this->processes->setClock($calls);
         touch("$this->run/now");
         $this->network->lookups = array();
-        $ending = $server === null ? 'died' : $this->exchange($server, $message, $seconds, $limit);
+        $ending = $server === null ? 'died' : $this->servers->exchange($server, $message, $seconds, $limit);
         $left = $ending === 'answered' && $this->background ? $this->awaitBackground($seconds) : array();
         while ($ending === 'answered' && $this->wire->pump(0)) {
             // A call that the app sent without waiting still belongs to this request.
@@ -137,12 +133,15 @@ class Relay
         if ($ending === 'answered' && strpos($log, "\0hopgate") === false) {
             usleep(100000);  // the router did not get to its end: a crash takes a moment to show
         }
-        if ($ending === 'answered' && $this->processes->exitCode($this->servers[$server]) !== null) {
+        if ($ending === 'answered' && $this->servers->hasDied($server)) {
             $ending = 'died';
         }
         $mails = $this->mails();
         if ($ending !== 'answered') {
-            $this->stopServers();
+            $this->servers->stop();
+            if ($this->clock) {
+                $this->processes->newClock($this->clock);
+            }
         }
         $names = implode("\n", array_keys($this->network->lookups));
         return array_merge(array($ending, $log, $names, implode("\0", $left)), $mails);
@@ -151,7 +150,7 @@ class Relay
     // Two fields for each: the id of the process that sent it, or 0 for a server, and the mail.
     public function mails()
     {
-        $servers = array_map(array($this->processes, 'id'), $this->servers);
+        $servers = $this->servers->ids();
         $reply = array();
         foreach (array_filter(explode("\n", $this->processes->drain("$this->run/mails"))) as $line) {
             list($name, $sender) = explode(' ', $line);
@@ -222,116 +221,18 @@ class Relay
         return array((int) (bool) $file);
     }
 
-    public function callSelf($client)
-    {
-        $port = $this->idleServer();
-        if ($port === null || !($server = Network::connect("127.0.0.1:$port"))) {
-            fclose($client);
-            return;
-        }
-        $this->busy[$port] = $server;
-        $sent = false;
-        $this->wire->watch($client, function ($data) use ($client, $server, $port, &$sent) {
-            $this->wire->write($server, $data);
-            if ($data === '') {
-                $this->wire->close($client);
-                if (!$sent) {
-                    $this->release($port);
-                }
-            }
-            $sent = true;
-        });
-        $this->wire->watch($server, function ($data) use ($client, $port) {
-            $this->wire->write($client, $data);
-            if ($data === '') {
-                $this->wire->closeWhenSent($client);
-                $this->release($port);
-            }
-        });
-    }
-
-    private function exchange($port, $message, $seconds, $limit)
-    {
-        if (!($server = Network::connect("127.0.0.1:$port"))) {
-            return 'died';
-        }
-        $this->busy[$port] = $server;
-        // PHP sends each echo by itself. A frame for each would be slow.
-        $size = 0;
-        $held = '';
-        $this->wire->watch($server, function ($data) use ($port, &$size, &$held) {
-            $size += strlen($data);
-            $held .= $data;
-            if ($data === '' || strlen($held) >= Wire::CHUNK) {
-                $this->wire->send('D', 0, $held);
-                $held = '';
-            }
-            if ($data === '') {
-                $this->release($port);
-            }
-        });
-        $this->wire->write($server, $message);
-        $deadline = microtime(true) + $seconds;
-        while ($size <= $limit && microtime(true) < $deadline) {
-            if (!$this->wire->pump($this->busy ? min(1, $deadline - microtime(true)) : 0) && !$this->busy) {
-                return 'answered';
-            }
-        }
-        return $size > $limit ? 'oversize' : 'timeout';
-    }
-
     private function awaitBackground($seconds)
     {
         $deadline = microtime(true) + $seconds;
-        while ((($left = $this->background->running($this->servers)) || $this->busy) && microtime(true) < $deadline) {
-            $this->wire->pump(0.002);
-        }
+        do {
+            $left = $this->background->running($this->servers->ids());
+            $waits = ($left || $this->servers->areBusy()) && microtime(true) < $deadline;
+            if ($waits) {
+                $this->wire->pump(0.002);
+            }
+        } while ($waits);
         $this->background->giveUp($left);
         return $left;
-    }
-
-    private function release($port)
-    {
-        if (isset($this->busy[$port])) {
-            $this->wire->close($this->busy[$port]);
-            unset($this->busy[$port]);
-        }
-    }
-
-    // The port of a server with nothing to do, or null when none will start.
-    private function idleServer()
-    {
-        foreach (array_diff_key($this->servers, $this->busy) as $port => $process) {
-            return $port;
-        }
-        if (count($this->servers) >= self::MOST_SERVERS) {
-            return null;
-        }
-        $port = (int) Network::freePort();
-        list($command, $folder) = $this->serving;
-        $log = "$this->run/log";
-        $process = $this->processes->start(str_replace(':PORT ', ":$port ", $command), $folder, $log, $log);
-        $deadline = microtime(true) + 20;
-        while ($this->processes->exitCode($process) === null && microtime(true) < $deadline) {
-            if (Network::connect("127.0.0.1:$port")) {
-                $this->servers[$port] = $process;
-                return $port;
-            }
-            usleep(2000);
-        }
-        return null;
-    }
-
-    private function stopServers()
-    {
-        foreach ($this->servers as $port => $process) {
-            proc_terminate($process, 9);
-            $this->release($port);
-        }
-        $this->servers = array();
-        if ($this->clock) {
-            $this->processes->newClock($this->clock);
-        }
     }
 
     private static function pairs(array $assignments)

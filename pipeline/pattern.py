@@ -1,7 +1,7 @@
 """PCRE patterns on bytes, behaving as they do in PHP."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -81,3 +81,15 @@ def literal(text: bytes) -> str:
     escaped = re.sub(rb"[\\^$.|?*+()\[\]{}]", rb"\\\g<0>", text)
     escaped = escaped.replace(b"\n", rb"\n").replace(b"\t", rb"\t")
     return re.sub(rb"[^ -~]", lambda byte: b"\\x%02x" % byte[0][0], escaped).decode()
+
+
+def spliced(
+    text: bytes, spans: Iterable[tuple[int, int]], new: Callable[[int, int], bytes]
+) -> bytes:
+    """The text with what `new` gives for each span. Of spans that overlap, the outer one counts."""
+    pieces, done = [], 0
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if start >= done:
+            pieces += [text[done:start], new(start, end)]
+            done = end
+    return b"".join([*pieces, text[done:]])

@@ -10,6 +10,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from pipeline import pattern
 from pipeline.compare.normalize import Normalizers
 from pipeline.proxy import secrets
 from pipeline.replay.recording import Answer, Call, Effect, PhpError
@@ -56,28 +57,21 @@ class Hider:
 
     def _effect(self, answer: Answer, effect: Effect) -> Effect:
         name = self._in("effect", answer, f"{effect.kind}: ".encode(), effect.name)
-        return replace(
-            effect, name=name, body=self._in("effect", answer, effect.title, effect.body)
-        )
+        body = self._in("effect", answer, effect.title, effect.body)
+        return replace(effect, name=name, body=body)
 
     def _in(
         self, kind: str, answer: Answer, lead: bytes, text: bytes, fields: Sequence[_Span] = ()
     ) -> bytes:
         """`lead` is what normalizers see before the text."""
-        spans = sorted([*fields, *_places(answer.cookie_words, text)], key=lambda s: (s[0], -s[1]))
-        if not spans:
+        if not (spans := [*fields, *_places(answer.cookie_words, text)]):
             return text
         whole = lead + text
         is_hidden = bytearray(len(whole))
         for start, end in self._normalizers.spans(kind, whole, answer):
             is_hidden[start:end] = b"\1" * (end - start)
         del is_hidden[: len(lead)]
-        pieces, done = [], 0
-        for start, end in spans:
-            if start >= done:
-                pieces += [text[done:start], self._stand_in(text[start:end], is_hidden[start:end])]
-                done = end
-        return b"".join([*pieces, text[done:]])
+        return pattern.spliced(text, spans, lambda a, b: self._stand_in(text[a:b], is_hidden[a:b]))
 
     def _stand_in(self, value: bytes, is_hidden: bytearray) -> bytes:
         """What a normalizer hides keeps its shape, and what the normalizer is anchored on stays."""

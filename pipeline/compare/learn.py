@@ -180,7 +180,7 @@ def _steady_by_chance(varying: list[_Sighting], steady: list[_Sighting]) -> bool
     on_many_pages = len({each.request for each in varying}) > 1
     unseen = {value for each in steady for value in each.values} - seen
     # Of a measurement whose values keep coming back, one more of their size is no surprise.
-    repeats = 2 * len(seen) <= sum(len(each.values) for each in varying)
+    repeats = 0 < 2 * len(seen) <= sum(len(each.values) for each in varying)
     if repeats and all(re.fullmatch(rb"\d+\.\d{3,}", value) for value in seen | unseen):
         low, high = min(map(float, seen)) / 2, max(map(float, seen))
         unseen = {value for value in unseen if not low <= float(value) <= high}

@@ -32,9 +32,8 @@ class _Ready(NamedTuple):
 
 def _ready(rule: Rule) -> _Ready:
     template = b"" if rule.field else pattern.compiled(rule.pattern).template(rule.replace)
-    return _Ready(
-        rule, frozenset(rule.requests), template, len(re.sub(rb"\$\{\d+\}", b"", template))
-    )
+    width = len(re.sub(rb"\$\{\d+\}", b"", template))
+    return _Ready(rule, frozenset(rule.requests), template, width)
 
 
 def _payload(kind: str, text: bytes) -> int:
@@ -91,17 +90,12 @@ class Normalizers:
     def _without_fields(
         self, text: bytes, start: int, rules: list[Rule], answer: Answer, most: float
     ) -> bytes:
-        found = []
+        found: dict[tuple[int, int], bytes] = {}
         for rule in rules:
             spans = jsonfield.spans(text, start, rule.field)
             self._count(rule, len(spans), sum(end - at for at, end in spans), answer, most)
-            found += [(*span, rule.replace.encode()) for span in spans]
-        pieces, done = [], 0
-        for at, end, replacement in sorted(found):
-            if at >= done:  # otherwise it is inside a value that has gone
-                pieces += [text[done:at], jsonfield.masked(text[at:end], replacement)]
-                done = end
-        return b"".join([*pieces, text[done:]])
+            found |= dict.fromkeys(spans, rule.replace.encode())
+        return pattern.spliced(text, found, lambda a, b: jsonfield.masked(text[a:b], found[a, b]))
 
     def _count(self, rule: Rule, times: int, size: int, answer: Answer, most: float) -> None:
         hidden = self.hidden[rule.name]

@@ -143,14 +143,14 @@ def _say_what_comes(project: Project, outdated: Recording | None) -> None:
 def may_show_real_time(project: Project) -> bool:
     """Services have real clocks, and so have the mtimes of the files that requests write."""
     recording = ensure(project)
+    summary = recording.meta
     if project.plan().service_images:
         return True
-    if recording.meta.instant is not None and not (
-        recording.meta.wrote or recording.meta.scrambled
-    ):
+    may_have_written = summary.wrote or summary.scrambled  # a saved recording does not say
+    if summary.instant is not None and not may_have_written:
         return False
-    end = recording.meta.recorded_at
-    start = end - int(recording.meta.seconds.get("requests", 0)) - 1
+    end = summary.recorded_at
+    start = end - int(summary.seconds.get("requests", 0)) - 1
     minutes = b"|".join(b"%02d" % (at % 60) for at in range(start // 60, end // 60 + 1))
     time_of_day = re.compile(rb":(?<=\d:)(?<!:\d\d:)(?:%s)\b(?!:\d)" % minutes)  # with no seconds
     return any(time_of_day.search(answer.body) for answer in recording.records(Answer))

@@ -72,11 +72,8 @@ def earlier(project: Project) -> Earlier | None:
     old = before(project)
     if old.source is not None:
         return Vendor(Composer(old.source)).as_earlier()
-    return (
-        Earlier(old.saved.meta.composer, old.files)
-        if old.saved and old.saved.meta.composer
-        else None
-    )
+    instructions = old.saved.meta.composer if old.saved else ""
+    return Earlier(instructions, old.files) if instructions else None
 
 
 def _old_php(project: Project, source: Source) -> str:

@@ -23,9 +23,8 @@ def save(project: Project) -> None:
             "run replay:repin first."
         )
         return
-    likeness = Likeness(
-        msgspec.structs.replace(recording.meta, scrambled=True), project.plan().rules
-    )
+    as_saved = msgspec.structs.replace(recording.meta, scrambled=True)
+    likeness = Likeness(as_saved, project.plan().rules)
     saved.write(path, recording, old_source(project).files, likeness.of)
     console.say(f"Saved {size(recording)} in {path}.")
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from pipeline.loose import at, objects, table
-from pipeline.requestfile.model import BODIES, NAME, unnamed
+from pipeline.requestfile.model import BODIES, unnamed
+from pipeline.requestfile.values import NAME
 
 PLACEHOLDER = re.compile(r"\{\{(!?)(" + NAME + r")\}\}")
 TODO = "still has a todo"

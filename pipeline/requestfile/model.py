@@ -1,155 +1,35 @@
 """The request file, as users write it."""
 
-import json
 import posixpath
-import re
-from datetime import UTC, datetime
-from types import UnionType
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from pipeline import assets, content, pattern
+from pipeline import assets, content
+from pipeline.requestfile import values
 from pipeline.requestfile.plan import VOLATILE
+from pipeline.requestfile.values import (
+    AppPath,
+    Captures,
+    Command,
+    Environment,
+    Headers,
+    Keys,
+    Line,
+    Lines,
+    Pairs,
+    Query,
+    Skip,
+    Text,
+    Texts,
+)
 from pipeline.userfile import did_you_mean
 
-NAME = r"[A-Za-z_][\w.-]*"
 BODIES = ("form", "json", "body")
-_Scalar = str | float | bool
 
 
 def unnamed(position: int) -> str:
     return f"sequence {position}"
-
-
-def _without_comments(data: Any) -> Any:
-    if not isinstance(data, dict):
-        return data
-    return {key: value for key, value in data.items() if not key.startswith("$")}
-
-
-def _as_text(value: Any) -> Any:
-    """Numbers and booleans as PHP prints them."""
-    if isinstance(value, bool):
-        return str(int(value))
-    return repr(value).removesuffix(".0") if isinstance(value, int | float) else value
-
-
-def _as_pairs(data: Any, parent: str = "") -> Any:
-    """An object or a list of pairs, flattened to the field names that PHP nests again."""
-    if isinstance(data, dict):
-        items = list(data.items())
-    elif parent:
-        items = list(enumerate(data))
-    elif isinstance(data, list) and all(isinstance(i, list | tuple) and len(i) == 2 for i in data):
-        items = data
-    else:
-        raise ValueError("write an object, or a list of [name, value] pairs.")
-    pairs = []
-    for key, value in items:
-        name = f"{parent}[{key}]" if parent else _as_text(key)
-        if isinstance(value, dict | list):
-            pairs += _as_pairs(value, name)
-        elif value is not None:
-            pairs.append((name, _as_text(value)))
-    return pairs
-
-
-def _like(regex: str, advice: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(regex, text):
-            raise ValueError(f"{json.dumps(text[:80], ensure_ascii=False)} {advice}")
-        return text
-
-    return AfterValidator(check)
-
-
-def _inside_app(path: str) -> str:
-    tidy = posixpath.normpath(path)
-    if tidy.startswith("/") or tidy.split("/")[0] == ".." or "\0" in tidy:
-        raise ValueError(f'"{path}" leaves the app. Write a relative path inside it.')
-    return tidy
-
-
-def _pcre(text: str) -> str:
-    pattern.compiled(text)
-    return text
-
-
-def _with_group(text: str) -> str:
-    if not pattern.compiled(text).groups:
-        raise ValueError("the pattern has no group. Put ( ) around the part to keep.")
-    return text
-
-
-def _shorthand(key: str, kind: type | UnionType) -> Any:
-    """Lets a bare value stand for an object with one key."""
-    return lambda value: {key: value} if isinstance(value, kind) else value
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-def _lower(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
-
-
-def _keys(value: Any) -> Any:
-    """`a.b[0]`, with or without JSONPath's `$`. A list can name keys that hold dots."""
-    if not isinstance(value, str):
-        return value
-    return re.findall(r"[^.\[\]]+", re.sub(r"^\$(?=[.\[])", "", value))
-
-
-def _instant(value: Any) -> Any:
-    if isinstance(value, bool):
-        return value
-    if _lower(value) == "off":
-        return False
-    try:
-        moment = datetime.fromisoformat(value)
-    except (TypeError, ValueError):
-        raise ValueError('write an instant such as "2024-03-01T09:00:00Z", or false.') from None
-    if not 1971 <= moment.year <= 2199:
-        raise ValueError("write an instant between 1971 and 2199.")
-    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
-
-
-Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=_Scalar)]
-Line = Annotated[Text, _like(r"[^\r\n\0]*", "has a line break. Remove it.")]
-Command = Annotated[str, _like(r"[^\0]+", "is not a shell command. Write one.")]
-Texts = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
-Keys = Annotated[
-    list[Text], Field(min_length=1), BeforeValidator(_keys, json_schema_input_type=str | list[str])
-]
-AppPath = Annotated[str, AfterValidator(_inside_app)]
-Headers = dict[
-    Annotated[str, _like(content.HEADER_NAME.pattern, "is not a header name. Correct it.")], Line
-]
-Key = Annotated[str, _like(r"[^\s=;\0]+", "cannot be a name here. Remove spaces, = and ;.")]
-Lines = Annotated[dict[Key, Line], BeforeValidator(_without_comments)]
-Environment = Annotated[
-    dict[Key, Annotated[Text, _like(r"[^\0]*", "has a NUL byte. Remove it.")]],
-    BeforeValidator(_without_comments),
-]
-Skip = Annotated[bool | str, Field(description="True, or a reason, switches it off.")]
-_Nested = dict[str, Any] | list[tuple[str, Any]]
-Pairs = Annotated[list[tuple[str, str]], BeforeValidator(_as_pairs, json_schema_input_type=_Nested)]
-Query = Annotated[
-    str | list[tuple[str, str]],
-    BeforeValidator(
-        lambda value: value if isinstance(value, str) else _as_pairs(value),
-        json_schema_input_type=str | _Nested,
-    ),
-]
-Captures = Annotated[
-    dict[
-        Annotated[str, _like(NAME, "cannot name a capture. Use letters, digits and _.")],
-        Annotated[str, AfterValidator(_with_group)],
-    ],
-    BeforeValidator(_without_comments),
-]
 
 
 class Part(BaseModel):
@@ -162,7 +42,7 @@ class Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_comments(cls, data: Any) -> Any:
-        return _without_comments(data)
+        return values.without_comments(data)
 
 
 class Expect(Part):
@@ -186,7 +66,7 @@ class Upload(Part):
 
 
 class Request(Part):
-    path: Annotated[str, _like(r"(?s)/.*", "is not a path. Start it with /.")]
+    path: Annotated[str, values.like(r"(?s)/.*", "is not a path. Start it with /.")]
     name: Text | None = None
     method: Annotated[str, AfterValidator(content.method)] = "GET"
     query: Query = ""
@@ -198,14 +78,15 @@ class Request(Part):
     files: dict[
         str,
         Annotated[
-            Upload, BeforeValidator(_shorthand("path", str), json_schema_input_type=str | Upload)
+            Upload,
+            BeforeValidator(values.shorthand("path", str), json_schema_input_type=str | Upload),
         ],
     ] = {}
     capture: Captures = {}
     expect: Annotated[
         Expect | None,
         BeforeValidator(
-            _shorthand("status", int | float | str), json_schema_input_type=int | Expect
+            values.shorthand("status", int | float | str), json_schema_input_type=int | Expect
         ),
     ] = None
     timeout: Annotated[float, Field(gt=0, le=3600, description="Seconds.")] = 30
@@ -228,7 +109,7 @@ class Sequence(Part):
 
 
 class Service(Part):
-    name: Annotated[str, _like(r"[A-Za-z0-9][\w.-]*", "is not a host name. Correct it.")]
+    name: Annotated[str, values.like(r"[A-Za-z0-9][\w.-]*", "is not a host name. Correct it.")]
     image: str
     env: Environment = {}
     command: str | list[str] | None = None
@@ -250,9 +131,9 @@ class Serve(Part):
     ini: Lines = {}
     services: list[Service] = []
     fixtures: list[AppPath] = []
-    clock: Annotated[bool | int, BeforeValidator(_instant, json_schema_input_type=bool | str)] = (
-        True
-    )
+    clock: Annotated[
+        bool | int, BeforeValidator(values.instant, json_schema_input_type=bool | str)
+    ] = True
     outbound: Outbound = Field(default_factory=Outbound)
     todo: Any = None
 
@@ -271,12 +152,12 @@ class Normalizer(Part):
     """A preset, a pattern of one's own, or a JSON field."""
 
     preset: str | None = None
-    pattern: Annotated[str, AfterValidator(_pcre)] | None = None
+    pattern: Annotated[str, AfterValidator(values.pcre)] | None = None
     field: Annotated[Keys | None, Field(description='Such as "items[*].id".')] = None
     name: str | None = None
     replace: str = VOLATILE
-    in_: Annotated[Literal["body", "headers", "all", "page"], BeforeValidator(_lower)] = Field(
-        "body", alias="in"
+    in_: Annotated[Literal["body", "headers", "all", "page"], BeforeValidator(values.lower)] = (
+        Field("body", alias="in")
     )
     requests: Annotated[Texts, Field(description='Only for these, such as "GET /stats".')] = []
 
@@ -295,9 +176,9 @@ class Normalizer(Part):
 
 class Compare(Part):
     whitespace: Annotated[
-        Literal["collapse", "loose", "ignore", "exact"], BeforeValidator(_lower)
+        Literal["collapse", "loose", "ignore", "exact"], BeforeValidator(values.lower)
     ] = "collapse"
-    json_: Annotated[Literal["value", "semantic", "exact"], BeforeValidator(_lower)] = Field(
+    json_: Annotated[Literal["value", "semantic", "exact"], BeforeValidator(values.lower)] = Field(
         default="value", alias="json"
     )
     headers: Texts = []
@@ -327,7 +208,9 @@ class RequestFile(Part):
     normalize: list[
         Annotated[
             Normalizer,
-            BeforeValidator(_shorthand("preset", str), json_schema_input_type=str | Normalizer),
+            BeforeValidator(
+                values.shorthand("preset", str), json_schema_input_type=str | Normalizer
+            ),
         ]
     ] = []
     compare: Compare = Field(default_factory=Compare)

@@ -1,0 +1,140 @@
+<?php
+// `php -S` takes one request at a time, so the app's own address belongs to the relay, which gives
+// each call of the app to itself a server of its own.
+
+class Servers
+{
+    const MOST = 8;
+
+    private $wire;
+    private $processes;
+    private $command;
+    private $folder;
+    private $log;
+    private $running = array();  // by port
+    private $busy = array();
+
+    // PORT in $command is replaced.
+    public function __construct(Wire $wire, Processes $processes, $command, $folder, $log)
+    {
+        $this->wire = $wire;
+        $this->processes = $processes;
+        $this->command = $command;
+        $this->folder = $folder;
+        $this->log = $log;
+    }
+
+    public function ids()
+    {
+        return array_map(array($this->processes, 'id'), $this->running);
+    }
+
+    public function areBusy()
+    {
+        return (bool) $this->busy;
+    }
+
+    public function hasDied($port)
+    {
+        return $this->processes->exitCode($this->running[$port]) !== null;
+    }
+
+    public function callSelf($client)
+    {
+        $port = $this->idle();
+        if ($port === null || !($server = Network::connect("127.0.0.1:$port"))) {
+            fclose($client);
+            return;
+        }
+        $this->busy[$port] = $server;
+        $sent = false;
+        $this->wire->watch($client, function ($data) use ($client, $server, $port, &$sent) {
+            $this->wire->write($server, $data);
+            if ($data === '') {
+                $this->wire->close($client);
+                if (!$sent) {
+                    $this->release($port);
+                }
+            }
+            $sent = true;
+        });
+        $this->wire->watch($server, function ($data) use ($client, $port) {
+            $this->wire->write($client, $data);
+            if ($data === '') {
+                $this->wire->closeWhenSent($client);
+                $this->release($port);
+            }
+        });
+    }
+
+    // Sends the answer as data frames, and says how it ended.
+    public function exchange($port, $message, $seconds, $limit)
+    {
+        if (!($server = Network::connect("127.0.0.1:$port"))) {
+            return 'died';
+        }
+        $this->busy[$port] = $server;
+        // PHP sends each echo by itself. A frame for each would be slow.
+        $size = 0;
+        $held = '';
+        $this->wire->watch($server, function ($data) use ($port, &$size, &$held) {
+            $size += strlen($data);
+            $held .= $data;
+            if ($data === '' || strlen($held) >= Wire::CHUNK) {
+                $this->wire->send('D', 0, $held);
+                $held = '';
+            }
+            if ($data === '') {
+                $this->release($port);
+            }
+        });
+        $this->wire->write($server, $message);
+        $deadline = microtime(true) + $seconds;
+        while ($size <= $limit && microtime(true) < $deadline) {
+            if (!$this->wire->pump($this->busy ? min(1, $deadline - microtime(true)) : 0) && !$this->busy) {
+                return 'answered';
+            }
+        }
+        return $size > $limit ? 'oversize' : 'timeout';
+    }
+
+    private function release($port)
+    {
+        if (isset($this->busy[$port])) {
+            $this->wire->close($this->busy[$port]);
+            unset($this->busy[$port]);
+        }
+    }
+
+    // The port of a server with nothing to do, or null when none will start.
+    public function idle()
+    {
+        foreach (array_diff_key($this->running, $this->busy) as $port => $process) {
+            return $port;
+        }
+        if (count($this->running) >= self::MOST) {
+            return null;
+        }
+        $port = (int) Network::freePort();
+        $command = str_replace(':PORT ', ":$port ", $this->command);
+        $process = $this->processes->start($command, $this->folder, $this->log, $this->log);
+        $deadline = microtime(true) + 20;
+        while ($this->processes->exitCode($process) === null && microtime(true) < $deadline) {
+            if (Network::connect("127.0.0.1:$port")) {
+                $this->running[$port] = $process;
+                return $port;
+            }
+            usleep(2000);
+        }
+        return null;
+    }
+
+    public function stop()
+    {
+        foreach ($this->running as $port => $process) {
+            proc_terminate($process, 9);
+            $this->release($port);
+        }
+        $this->running = array();
+    }
+}
