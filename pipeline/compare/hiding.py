@@ -28,9 +28,7 @@ class Hider:
         self._patterns = "\n".join(rule.pattern for rule in rules).encode(errors="replace")
 
     def without_secrets(self, answer: Answer) -> Answer:
-        sent = (text for call in answer.calls for text in (call.url, call.body))
-        values = {text[start:end] for text in sent for start, end in secrets.spans(text)}
-        quotable = [v for v in (*values, *answer.cookie_words) if len(v) >= _SHORTEST_IN_A_MESSAGE]
+        quotable = _quotable(answer) if answer.errors else []
         return replace(
             answer,
             headers=[(name, self._header(answer, name, value)) for name, value in answer.headers],
@@ -99,9 +97,17 @@ def _places(words: Sequence[bytes], text: bytes) -> Iterator[_Span]:
             yield start, (end := start + len(word))
 
 
+def _quotable(answer: Answer) -> list[bytes]:
+    """The secrets that a message may hold, the longest first."""
+    sent = (text for call in answer.calls for text in (call.url, call.body))
+    values = {text[start:end] for text in sent for start, end in secrets.spans(text)}
+    found = [v for v in (*values, *answer.cookie_words) if len(v) >= _SHORTEST_IN_A_MESSAGE]
+    return sorted(found, key=len, reverse=True)
+
+
 def _error(error: PhpError, values: Sequence[bytes]) -> PhpError:
     """PHP's warnings quote URLs and the names of session files."""
     message = error.message.encode()
-    for value in sorted(values, key=len, reverse=True):
+    for value in values:
         message = message.replace(value, secrets.comparable(value))
     return replace(error, message=message.decode(errors="replace"))

@@ -9,7 +9,7 @@ from pipeline.compare.view import Viewer
 from pipeline.replay.recording import Answer, Recording
 from pipeline.requestfile.plan import Rule, Rules
 
-UNSTEADY = "unsteady: "  # starts the name of a rule that hides a stretch
+STRETCH_PREFIX = "unsteady: "  # starts the name of a rule that hides a stretch
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,6 @@ def lesson(
     for answers in (alike(runs, n) for n in numbers):
         first, bodies = answers[0], [viewer.normalized(each)[1].text for each in answers]
         if may_stretch(first) and len(set(bodies)) > 1:
-            name = f"{UNSTEADY}{first.identity}: {why[first.number]}"
+            name = f"{STRETCH_PREFIX}{first.identity}: {why[first.number]}"
             found.append(learn.stretch(name, first.identity, bodies))
     return Lesson(found, {n: why[n] for n in varying(rules.plus(found), runs, numbers)})

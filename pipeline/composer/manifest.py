@@ -79,12 +79,11 @@ class Composer:
         ]
 
     @cached_property
-    def _scripts(self) -> dict[str, Any]:
-        return {
-            event: script
-            for event, script in table(self.manifest, "scripts").items()
-            if _DURING_AN_INSTALL.match(event) and not (self.lock and event in _ONLY_WITHOUT_A_LOCK)
-        }
+    def _runs_scripts(self) -> bool:
+        return any(
+            _DURING_AN_INSTALL.match(event) and not (self.lock and event in _ONLY_WITHOUT_A_LOCK)
+            for event in table(self.manifest, "scripts")
+        )
 
     @cached_property
     def _may_have_plugins(self) -> bool:
@@ -101,13 +100,14 @@ class Composer:
         stated = json.dumps([autoload, named], sort_keys=True)
         return sealed.digest(stated, [entry.content for entry in files])
 
+    @cached_property
     def inputs(self) -> str:
         """A digest of the files that decide what `composer install` makes."""
         files = self.app.files
         made = (self.vendor + b"/", repositories.OUTSIDE + b"/")
         has_links = any(stat.S_ISLNK(e.mode) and not p.startswith(made) for p, e in files.items())
         # A script or a plugin may read any file, and a link may lead to any.
-        if self._scripts or self._may_have_plugins or has_links:
+        if self._runs_scripts or self._may_have_plugins or has_links:
             return self.app.content_digest
         paths = ["composer.json", "composer.lock", "composer.phar"]
         inline = [each.get("package") for each in objects(self.manifest, "repositories")]

@@ -11,7 +11,7 @@ from pathlib import Path
 from pipeline.composer import downloads, repositories, user
 from pipeline.composer.manifest import Composer
 from pipeline.composer.vendor import Vendor
-from pipeline.gate.project import Project
+from pipeline.gate.project import Project, once
 from pipeline.loose import at, strings
 from pipeline.requestfile.plan import mark
 from pipeline.runtime.protocol import APP, KIT, Php, Runtime, in_tree
@@ -42,8 +42,12 @@ def host_composer(project: Project) -> str | None:
 
 def inputs(project: Project, vendor: Vendor) -> object:
     """All but the PHP that decides what `run` makes."""
-    program = mark(Path(host_composer(project) or ""))
-    return vendor.composer.inputs(), program, user.options(), json.dumps(user.settings())
+    return vendor.composer.inputs, _users_composer(project)
+
+
+@once
+def _users_composer(project: Project) -> object:
+    return mark(Path(host_composer(project) or "")), user.options(), json.dumps(user.settings())
 
 
 def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[Tree, list[bytes]]:

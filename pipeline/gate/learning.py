@@ -95,7 +95,7 @@ def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
     console.say(f"Learned {learned} from {runs} runs of the old app. Review {path}:")
     _list([rule.name for rule in found if rule.scope != "page"])
     if stretches := [
-        rule.name.removeprefix(steady.UNSTEADY) for rule in found if rule.scope == "page"
+        rule.name.removeprefix(steady.STRETCH_PREFIX) for rule in found if rule.scope == "page"
     ]:
         said = "These crawled pages could not be steadied. The stretch that varies is not compared:"
         console.say(Styled(said, "yellow"))

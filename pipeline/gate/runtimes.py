@@ -25,9 +25,10 @@ _say_once = cache(console.note)  # a crawl chooses again for each draft that it 
 def runtime(project: Project) -> Runtime:
     """The same one serves both sides, so it must be able to serve the whole ladder."""
     kind, why = _required(project)
-    chosen, why = (
-        _whichever_can(project) if kind is None else (_required_runtime(project, kind), why)
-    )
+    if kind is None:
+        chosen, why = _whichever_can(project)
+    else:
+        chosen = _required_runtime(project, kind)
     if not (project.settings.runtime or project.passive):
         _say_once(f"Runtime: {chosen.kind}, as {why}.")
     return chosen

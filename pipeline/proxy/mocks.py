@@ -28,11 +28,21 @@ class _Strict(BaseModel):
         return {k: v for k, v in data.items() if v is not None and not k.startswith("$")}
 
 
+def _checked_method(text: str) -> str:
+    """It stays as it was typed, as that is part of the fingerprint."""
+    method(text)
+    return text
+
+
 class Criteria(_Strict):
-    methods: list[Annotated[str, AfterValidator(lambda text: method(text) and text)]] = []
+    methods: list[Annotated[str, AfterValidator(_checked_method)]] = []
     host: str = ""
     path: str = ""
     urlContains: str = ""
+
+    @cached_property
+    def plain_methods(self) -> set[str]:
+        return set(map(method, self.methods))
 
 
 class Action(_Strict):
@@ -85,7 +95,7 @@ class Mock(_Strict):
         wanted, url = self.matcher, urlsplit(request.url)
         return (
             self.enabled
-            and (not wanted.methods or request.method in map(method, wanted.methods))
+            and (not wanted.methods or request.method in wanted.plain_methods)
             and _like(url.hostname or "", wanted.host.lower())
             and _like(url.path, wanted.path)
             and wanted.urlContains in request.url

@@ -37,9 +37,8 @@ class Cookies:
     """Knows every value that the app has set in one replay."""
 
     def __init__(self) -> None:
-        self._words: dict[bytes, set[bytes]] = defaultdict(
-            set
-        )  # by their ends, as in ci_session<id>
+        # By their ends, to be found in a longer run such as ci_session<id>.
+        self._words: dict[bytes, set[bytes]] = defaultdict(set)
 
     def take(self, headers: Headers, jar: Jar, now: float) -> Headers:
         """Puts the cookies in the jar, and returns the headers without their values."""

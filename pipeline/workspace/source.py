@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,9 @@ from pipeline import userfile
 from pipeline.workspace import sealed, tree
 from pipeline.workspace.store import Store
 from pipeline.workspace.tree import Tree
+
+# Each side of each hop reads Composer's files, which are large and mostly the same.
+_parsed = lru_cache(16)(json.loads)
 
 
 @dataclass(frozen=True)
@@ -50,4 +53,4 @@ class Source:
 
     def json(self, path: bytes) -> Any:
         with userfile.syntax_of(Path(os.fsdecode(path))):
-            return json.loads(self.read(path) or b"{}")
+            return _parsed(self.read(path) or b"{}")
