@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from pipeline.compare.verdict import Cause, Difference, Logged
-from pipeline.replay.recording import Answer, PhpError
+from pipeline.recording.model import Answer, PhpError
 
 _SEVERITY = {"fatal": 0, "warning": 1, "notice": 2, "deprecated": 3, "log": 4}
 _COMPARED = {"fatal": 0, "warning": 1, "all": 3}

@@ -9,7 +9,7 @@ from pipeline.compare import diff
 from pipeline.compare.verdict import Difference, Line, Row
 from pipeline.compare.view import Part, View
 from pipeline.console import printable
-from pipeline.replay.recording import Answer
+from pipeline.recording.model import Answer
 from pipeline.workspace.sealed import digest
 
 MOST_ROWS = 40

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from pipeline import assets
 from pipeline.compare.verdict import Difference, Group, Verdict
-from pipeline.replay.recording import short
+from pipeline.recording.model import short
 
 _EDIT_WIDTH = 40
 

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from pipeline import pattern
 from pipeline.compare.normalize import Normalizers
 from pipeline.proxy import secrets
-from pipeline.replay.recording import Answer, Call, Effect, PhpError
-from pipeline.requestfile.plan import Rule
+from pipeline.recording.model import Answer, Call, Effect, PhpError
+from pipeline.requestfile.outline import Rule
 
 _Span = tuple[int, int]
 _RUN = re.compile(rb"%[0-9A-F]{2}|\\.|([A-Za-z0-9]+)")

@@ -10,8 +10,8 @@ from pipeline.compare.likeness import Likeness
 from pipeline.compare.verdict import UNSTEADY, Difference, Verdict
 from pipeline.compare.view import Part, View, Viewer
 from pipeline.console import printable
-from pipeline.replay.recording import Answer, PhpError, Summary, short
-from pipeline.requestfile.plan import Accepted, Rules
+from pipeline.recording.model import Answer, PhpError, Summary, short
+from pipeline.requestfile.outline import Accepted, Rules
 
 _CALL_WIDTH = 300
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from pipeline.replay.recording import Answer, Recording, Summary
-from pipeline.requestfile.plan import Rules
+from pipeline.recording.model import Answer, Recording, Summary
+from pipeline.requestfile.outline import Rules
 
 if TYPE_CHECKING:
     from pipeline.compare.hiding import Hider

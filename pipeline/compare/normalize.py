@@ -8,8 +8,8 @@ from pipeline import pattern
 from pipeline.compare import jsonfield
 from pipeline.compare.verdict import Hidden
 from pipeline.errors import HopgateError
-from pipeline.replay.recording import Answer
-from pipeline.requestfile.plan import Rule
+from pipeline.recording.model import Answer
+from pipeline.requestfile.outline import Rule
 from pipeline.runtime.protocol import ADDRESS
 
 _ADDRESS = ADDRESS.encode()

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from pipeline.replay.recording import PhpError
-from pipeline.requestfile.plan import Accepted, Rule
+from pipeline.recording.model import PhpError
+from pipeline.requestfile.outline import Accepted, Rule
 
 UNSTEADY = "<UNSTEADY>"  # what a stretch of a page that cannot be compared is replaced with
 Line = list[str]  # pieces of text; every second one is the changed part

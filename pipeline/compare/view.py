@@ -8,10 +8,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from pipeline import assets, content
-from pipeline.compare import jsonvalue, layout
+from pipeline.compare import canonical, jsonvalue
 from pipeline.compare.normalize import Normalizers
-from pipeline.replay.recording import CUT_SHORT, Answer, Call, Effect
-from pipeline.requestfile.plan import Rules
+from pipeline.recording.model import CUT_SHORT, Answer, Call, Effect
+from pipeline.requestfile.outline import Rules
 
 _ALWAYS_COMPARED = ("content-type", "location", "allow", "set-cookie", CUT_SHORT)
 
@@ -46,7 +46,7 @@ class Viewer:
                 case bytes():
                     text = self._body(text, raw, answer)
                 case Effect(kind="sqlite"):
-                    text = layout.rows(text, raw.ordered)
+                    text = canonical.rows(text, raw.ordered)
                 case Call() if self._rules.json_by_value:
                     title, _, sent = text.partition(b"\n")
                     by_value = jsonvalue.canonical(sent, raw.body) or sent
@@ -62,11 +62,11 @@ class Viewer:
         """Each part's kind, its normalized text, and what is needed to lay that out."""
         yield "head", self.head(answer), None
         kind = answer.header("content-type")
-        body = layout.narrowed(answer.body, kind)
-        if layout.is_text(body, content.media_type(kind)):
+        body = canonical.narrowed(answer.body, kind)
+        if canonical.is_text(body, content.media_type(kind)):
             yield "body", self.normalizers.apply("body", body, answer), body
         else:
-            yield "body", layout.binary(body), body
+            yield "body", canonical.binary(body), body
         for call in answer.calls:
             yield "call", self._sent(call.title + call.body, answer), call
             if headers := _set_by_the_app(call.headers):
@@ -84,7 +84,7 @@ class Viewer:
             if name == "set-cookie":
                 values = [value for value in values if not self._is_ignored(value)]
             elif name == "content-type":
-                values = [layout.content_type(value) for value in values]
+                values = [canonical.content_type(value) for value in values]
             kind = "location" if name == "location" else "header"
             found = [
                 self.normalizers.apply(kind, f"{name}: {value}".encode("latin-1"), answer)
@@ -102,7 +102,7 @@ class Viewer:
         key = (text, content.media_type(answer.header("content-type")), answer.is_download)
         if key not in self._laid_out:
             self._laid_out.clear()
-            self._laid_out[key] = layout.body(text, raw, *key[1:], self._rules)
+            self._laid_out[key] = canonical.body(text, raw, *key[1:], self._rules)
         return self._laid_out[key]
 
     def _sent(self, text: bytes, answer: Answer) -> bytes:
@@ -113,9 +113,9 @@ class Viewer:
     def _effect(self, effect: Effect, answer: Answer) -> bytes:
         text = effect.body
         if effect.kind == "mail":
-            text = layout.mail(text)
+            text = canonical.mail(text)
         elif effect.kind == "file" and b"\0" in text:
-            text = layout.binary(text)
+            text = canonical.binary(text)
         return self.normalizers.apply("effect", effect.title + text, answer)
 
 

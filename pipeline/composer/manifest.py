@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from pipeline.composer import constraint, repositories
-from pipeline.loose import at, objects, strings, table
+from pipeline.unchecked import at, objects, strings, table
 from pipeline.workspace import sealed, tree
 from pipeline.workspace.source import Source
 

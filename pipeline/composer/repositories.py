@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
-from pipeline.loose import objects
+from pipeline.unchecked import objects
 from pipeline.workspace import tree
 from pipeline.workspace.source import Source
 from pipeline.workspace.store import Store

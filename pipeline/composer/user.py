@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import userfile
-from pipeline.loose import at, objects, table
+from pipeline.unchecked import at, objects, table
 
 _OPTIONS = re.compile(
     r"COMPOSER_(?:IGNORE_PLATFORM_REQS?|NO_DEV|PROCESS_TIMEOUT|ROOT_VERSION|MIRROR_PATH_REPOS)"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pipeline.composer import constraint, repositories
 from pipeline.composer.manifest import Composer, Package
-from pipeline.loose import at, objects, table
+from pipeline.unchecked import at, objects, table
 from pipeline.workspace import tree
 from pipeline.workspace.tree import Tree
 

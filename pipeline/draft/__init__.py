@@ -1,1 +1,1 @@
-"""Routes, a crawl or a HAR -> a request file."""
+"""An app's files or a HAR -> a request file."""

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection
 
 from pipeline import pattern
-from pipeline.compare import anchor
 from pipeline.content import as_bytes
 from pipeline.draft.requests import Draft, numbered
+from pipeline.learn import anchor
 
 _MOST_PLACES = 20
 _RANDOM = re.compile(

@@ -1,1 +1,1 @@
-"""The gate's steps and commands: what runs when, and what is cached on what."""
+"""The gate's steps, and what each is cached on."""

@@ -14,7 +14,7 @@ from pipeline.gate.fixtures import fingerprint, old_source
 from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.project import SAVED, Project, once
 from pipeline.gate.side import Side
-from pipeline.replay.recording import Answer, Recording, Summary
+from pipeline.recording.model import Answer, Recording, Summary
 from pipeline.report.files import Files
 from pipeline.workspace import pin, sealed, state
 from pipeline.workspace.sealed import Writer

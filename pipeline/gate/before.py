@@ -15,8 +15,8 @@ from pipeline.console import some
 from pipeline.errors import HopgateError
 from pipeline.gate.project import SAVED, Project, once
 from pipeline.gate.step import Step
-from pipeline.replay.recording import Recording, Summary
-from pipeline.requestfile.plan import mark
+from pipeline.recording.model import Recording, Summary
+from pipeline.requestfile.outline import mark
 from pipeline.workspace import pin, sealed, tree
 from pipeline.workspace.pin import Pin
 from pipeline.workspace.sealed import Writer
@@ -132,7 +132,7 @@ def saved_recording(project: Project) -> Recording:
         raise HopgateError(f"{path} does not exist. Make it with `hopgate replay:record`.")
 
     def read(writer: Writer) -> Summary:
-        from pipeline.replay import saved
+        from pipeline.recording import saved
 
         summary, files = saved.read(path, writer.add)
         sealed.save(listing, files, summary.source)

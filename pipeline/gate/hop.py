@@ -19,7 +19,7 @@ from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.project import Project, once
 from pipeline.gate.side import Side
 from pipeline.gate.step import Step
-from pipeline.replay.recording import Answer, Recording, Summary
+from pipeline.recording.model import Answer, Recording, Summary
 from pipeline.report.files import Files
 from pipeline.workspace import sealed, tree
 from pipeline.workspace.sealed import Writer
@@ -90,7 +90,7 @@ class Hop:
 
     def _test(self, _: Writer) -> bool:
         if command := self.project.settings.hop(self.version).test:
-            from pipeline.replay.site import opened
+            from pipeline.sandbox.site import opened
 
             with opened(replace(self.side.start(), instant=None)) as site:
                 site.sandbox.await_services()
@@ -156,7 +156,7 @@ class Hop:
             console.note(f"The old app could not be run again to look for noise: {error}")
             return
         if again is not None:
-            from pipeline.compare import noise
+            from pipeline.learn import noise
 
             noise.mark(verdict, self.project.plan().rules, old, again, new)
 

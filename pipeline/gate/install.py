@@ -12,9 +12,9 @@ from pipeline.composer import downloads, repositories, user
 from pipeline.composer.manifest import Composer
 from pipeline.composer.vendor import Vendor
 from pipeline.gate.project import Project, once
-from pipeline.loose import at, strings
-from pipeline.requestfile.plan import mark
+from pipeline.requestfile.outline import mark
 from pipeline.runtime.protocol import APP, KIT, Php, Runtime, in_tree
+from pipeline.unchecked import at, strings
 from pipeline.workspace import tree
 from pipeline.workspace.source import Source
 from pipeline.workspace.tree import Entry, Tree
@@ -52,9 +52,9 @@ def _users_composer(project: Project) -> object:
 
 def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[Tree, list[bytes]]:
     """What it changes in the app, and what it removes."""
-    from pipeline.replay import traces
-    from pipeline.replay.site import Start, opened
     from pipeline.requestfile.model import Serve
+    from pipeline.sandbox import traces
+    from pipeline.sandbox.site import Start, opened
 
     composer, store = vendor.composer, project.store
     cleared = tree.select(composer.app.stored, vendor.in_the_way())

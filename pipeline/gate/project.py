@@ -15,8 +15,8 @@ from pipeline.composer import repositories
 from pipeline.errors import HopgateError
 from pipeline.gate.step import Step
 from pipeline.report.files import GLOBS
-from pipeline.requestfile import plan
-from pipeline.requestfile.plan import Plan
+from pipeline.requestfile import outline
+from pipeline.requestfile.outline import Plan
 from pipeline.settings import Settings
 from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.sealed import Writer
@@ -31,7 +31,7 @@ T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 SAVED = "hopgate.recording.json"
 _OWN_FILES = (
-    *(settings.FILE, "hopgate.*.toml", "hopgate.*.har", SAVED, *plan.NAMES, f"*{atomic.PART}"),
+    *(settings.FILE, "hopgate.*.toml", "hopgate.*.har", SAVED, *outline.NAMES, f"*{atomic.PART}"),
     *("booster-replay.recording.json", "dodo.py", "__pycache__", ".doit.db*"),
 )
 
@@ -90,22 +90,22 @@ class Project:
         path, memo = self.app / settings.FILE, self.steps / "settings"
         if not path.exists():
             return Settings()
-        key = sealed.digest(state.own_build(), plan.mark(path))
+        key = sealed.digest(state.own_build(), outline.mark(path))
         if (found := sealed.load(memo, Settings, key)) is None:
             sealed.save(memo, found := settings.read(path), key)
         return found
 
     def request_file(self) -> Path:
-        if found := plan.find(self.app, self.settings.file):
+        if found := outline.find(self.app, self.settings.file):
             return found
         raise HopgateError(
-            f"{self.app} has no {' or '.join(plan.NAMES)}. "
+            f"{self.app} has no {' or '.join(outline.NAMES)}. "
             "Draft one with `hopgate replay:init --crawl`."
         )
 
     def _plan_inputs(self) -> object:
         path = self.request_file()
-        return [os.fsencode(each) for each in (path, *plan.additions(path))]
+        return [os.fsencode(each) for each in (path, *outline.additions(path))]
 
     def _read_plan(self, writer: Writer) -> Plan:
         from pipeline.requestfile import load

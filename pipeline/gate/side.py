@@ -15,7 +15,7 @@ from pipeline.gate import before, install, runtimes
 from pipeline.gate.fixtures import fingerprint
 from pipeline.gate.project import Project
 from pipeline.gate.step import Step
-from pipeline.replay.recording import FORMAT, Summary
+from pipeline.recording.model import FORMAT, Summary
 from pipeline.runtime.protocol import APP, TMP, in_tree
 from pipeline.workspace import sealed, tree
 from pipeline.workspace.sealed import Sealed, Writer
@@ -23,8 +23,8 @@ from pipeline.workspace.source import Source
 from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
-    from pipeline.replay.site import Site, Start
     from pipeline.replay.soundness import Soundness
+    from pipeline.sandbox.site import Site, Start
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -84,8 +84,8 @@ class Side:
         return self.source().digest, project.plan().serving, machine, runtimes.instant(project)
 
     def _set_up(self, writer: Writer) -> bool:
-        from pipeline.replay import traces
-        from pipeline.replay.site import opened
+        from pipeline.sandbox import traces
+        from pipeline.sandbox.site import opened
 
         plan = self.project.plan()
         if not plan.has_setup or plan.service_images or runtimes.runtime(self.project).root:
@@ -103,8 +103,8 @@ class Side:
     def start(self) -> "Start":
         """The app as it is after the install."""
         from pipeline.proxy.authority import Authority
-        from pipeline.replay.outbound import World
-        from pipeline.replay.site import Start
+        from pipeline.sandbox.calls import World
+        from pipeline.sandbox.site import Start
 
         project, script = self.project, self.project.script()
         installed = _laid_over(self.source().stored, self.install.ensure())
@@ -125,8 +125,8 @@ class Side:
         self, start: "Start", afresh: bool, first: Callable[["Site"], None] = lambda _: None
     ) -> Iterator["Site"]:
         """The app, set up and served. `afresh` runs setup again, whatever is cached."""
-        from pipeline.replay import traces
-        from pipeline.replay.site import opened
+        from pipeline.sandbox import traces
+        from pipeline.sandbox.site import opened
 
         sets_up = start.serve.setup and (afresh or self.setup.ensure().meta)
         if start.serve.setup and not sets_up:

@@ -1,1 +1,1 @@
-"""Sends the requests and keeps the raw answers."""
+"""Sends the requests, and observes what each one does."""

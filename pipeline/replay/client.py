@@ -9,12 +9,12 @@ from pipeline import content, pattern
 from pipeline.console import printable
 from pipeline.content import as_text
 from pipeline.errors import HopgateError
+from pipeline.recording.model import TIMED_OUT, Answer, Effect, PhpError
 from pipeline.replay import decode, effects, encode, phplog
 from pipeline.replay.cookies import Cookies, Jar
-from pipeline.replay.recording import TIMED_OUT, Answer, Effect, PhpError
-from pipeline.replay.site import Exchange, Site
 from pipeline.requestfile.load import Script
 from pipeline.requestfile.model import Request
+from pipeline.sandbox.site import Exchange, Site
 
 _TIMEOUTS_IN_A_ROW = 3
 _FAILURES = {

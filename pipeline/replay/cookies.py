@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 from pipeline import pattern
 from pipeline.content import Headers, as_bytes, as_text
-from pipeline.replay.recording import Answer
+from pipeline.recording.model import Answer
 
 Jar = dict[str, str]
 _REMOVED = " (removed)"

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline import content
 from pipeline.content import Headers, header
-from pipeline.replay.recording import CUT_SHORT
+from pipeline.recording.model import CUT_SHORT
 
 # Not http.client's parser: it drops every header after an odd one, and PHP lets odd ones out.
 _STATUS = re.compile(rb"HTTP/\S+ +(\d{3})\b")

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from pipeline import content
 from pipeline.content import as_bytes, as_text
-from pipeline.replay.recording import Effect
-from pipeline.replay.site import Site
+from pipeline.recording.model import Effect
 from pipeline.requestfile.model import Effects
 from pipeline.runtime.protocol import APP, KIT, TMP
+from pipeline.sandbox.site import Site
 
 FAILED = b"hopgate could not look: it "
 # Each table, and whether its rows have no key but their order.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pipeline.console import printable
-from pipeline.replay.recording import PhpError
+from pipeline.recording.model import PhpError
 
 _MOST_ERRORS = 500
 _MESSAGE_WIDTH = 1000

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.console import printable
-from pipeline.replay.recording import PhpError
+from pipeline.recording.model import PhpError
 from pipeline.runtime.protocol import APP, KIT, TMP
 from pipeline.workspace import sealed
 from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
-    from pipeline.replay.site import Site
+    from pipeline.sandbox.site import Site
 
 _MOST_WRITTEN = 1000
 _PHP_FILE = re.compile(rb"(?i)\.(?:php|phtml|inc)$")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from pipeline import console
 from pipeline.errors import Red
+from pipeline.recording.model import TIMED_OUT, Answer
 from pipeline.replay import effects
-from pipeline.replay.recording import TIMED_OUT, Answer
 from pipeline.requestfile.model import Request, RequestFile
 
 _MOST_PROBLEMS = 10

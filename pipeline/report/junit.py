@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 from pipeline import atomic
 from pipeline.compare.verdict import Verdict
 from pipeline.console import printable
-from pipeline.replay.recording import short
+from pipeline.recording.model import short
 from pipeline.report import sentences
 
 

@@ -9,7 +9,7 @@ import jinja2
 from pipeline import assets, atomic
 from pipeline.compare.verdict import Verdict
 from pipeline.console import count, printable
-from pipeline.replay.recording import short
+from pipeline.recording.model import short
 from pipeline.report import sentences
 from pipeline.workspace import state
 

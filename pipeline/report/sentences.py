@@ -5,8 +5,8 @@ from itertools import groupby
 
 from pipeline.compare.verdict import Cause, Difference, Group, Hidden, Line, Verdict
 from pipeline.console import count, some
-from pipeline.replay.recording import UNANSWERED, short
-from pipeline.requestfile.plan import ACCEPTED
+from pipeline.recording.model import UNANSWERED, short
+from pipeline.requestfile.outline import ACCEPTED
 
 _NOISE = {
     "all": "This also varies between two runs on the old PHP.",

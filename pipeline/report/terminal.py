@@ -8,7 +8,7 @@ from itertools import groupby
 from pipeline import console
 from pipeline.compare.verdict import Difference, Verdict
 from pipeline.console import Styled, count, render
-from pipeline.replay.recording import short
+from pipeline.recording.model import short
 from pipeline.report import sentences
 from pipeline.report.files import Files
 

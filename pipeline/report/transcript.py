@@ -9,7 +9,7 @@ from functools import lru_cache
 from pipeline import atomic, content
 from pipeline.compare.view import View
 from pipeline.console import count, printable
-from pipeline.replay.recording import Answer, PhpError
+from pipeline.recording.model import Answer, PhpError
 from pipeline.report.files import Files
 
 _CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])

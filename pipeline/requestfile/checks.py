@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.loose import at, objects, table
 from pipeline.requestfile.model import BODIES, unnamed
 from pipeline.requestfile.values import NAME
+from pipeline.unchecked import at, objects, table
 
 PLACEHOLDER = re.compile(r"\{\{(!?)(" + NAME + r")\}\}")
 TODO = "still has a todo"

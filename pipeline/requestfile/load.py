@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 from pipeline import assets, content, pattern, userfile
 from pipeline.errors import HopgateError
 from pipeline.requestfile import checks, jsonnet, model
-from pipeline.requestfile.plan import (
+from pipeline.requestfile.outline import (
     ACCEPTED,
     LEARNED,
     Accepted,

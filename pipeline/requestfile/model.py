@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from pipeline import assets, content
 from pipeline.requestfile import values
-from pipeline.requestfile.plan import VOLATILE
+from pipeline.requestfile.outline import VOLATILE
 from pipeline.requestfile.values import (
     AppPath,
     Captures,

@@ -4,8 +4,9 @@ from argparse import Namespace
 from contextlib import suppress
 
 from pipeline import console
+from pipeline.commands import pins
 from pipeline.errors import Damaged, HopgateError, Red
-from pipeline.gate import baseline, keeping, ladder
+from pipeline.gate import baseline, ladder
 from pipeline.gate.before import before
 from pipeline.gate.hop import hop
 from pipeline.gate.project import Project
@@ -23,28 +24,28 @@ def run(project: Project, task: str, options: Namespace) -> None:
         raise HopgateError(f"{task} cannot be a dependency. Name it on the command line.")
     match task:
         case "replay:record":
-            keeping.save(project)
+            pins.save(project)
         case "replay:repin":
-            keeping.repin(project)
+            pins.repin(project)
         case "replay:unpin":
-            keeping.unpin(project)
+            pins.unpin(project)
         case "replay:check":
             baseline.ensure(project)
             judge(project, options.php)
         case "replay:accept":
-            from pipeline.gate.accept import accept
+            from pipeline.commands.accept import accept
 
             accept(project, options.php, options.requests, options.groups, options.reason)
         case "replay:learn":
-            from pipeline.gate.learning import learn
+            from pipeline.commands.learn import learn
 
             learn(project)
         case "replay:outbound":
-            from pipeline.gate.outbound import record
+            from pipeline.commands.outbound import record
 
             record(project, options.hosts, options.keep_secrets)
         case "replay:init":
-            from pipeline.gate.drafting import draft
+            from pipeline.commands.init import draft
 
             draft(project, options)
         case "ladder":

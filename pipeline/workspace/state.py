@@ -29,9 +29,14 @@ def folder_for(app: Path) -> Path:
 @cache
 def own_build() -> str:
     """Changes whenever hopgate does, in a checkout too."""
-    files = [*assets.PACKAGE.glob("*.py"), *assets.PACKAGE.glob("*/*.py")]
-    files += [*assets.CONFIGS.iterdir(), *assets.PHP.iterdir()]
-    return digest(__version__, [stamp(path)[1:3] for path in sorted(map(str, files))])
+    files = [
+        f"{folder}/{name}"
+        for root in (assets.PACKAGE, assets.CONFIGS, assets.PHP)
+        for folder, _, names in os.walk(root)
+        if not folder.endswith("__pycache__")
+        for name in names
+    ]
+    return digest(__version__, [stamp(path)[1:3] for path in sorted({*files})])
 
 
 def stamp(path: str | Path) -> tuple[int, ...]:

@@ -8,9 +8,9 @@ import uuid
 
 import pytest
 
-from pipeline.compare.learn import Learner
 from pipeline.compare.view import Viewer
-from pipeline.requestfile.plan import Rules
+from pipeline.learn.learner import Learner
+from pipeline.requestfile.outline import Rules
 from tests.unit.test_compare import answer
 
 # Each has a value that varies, with steady neighbours (« and ») right beside it.

@@ -12,12 +12,12 @@ from pipeline.compare import describe, diff, jsonfield, jsonvalue
 from pipeline.compare.hiding import Hider
 from pipeline.compare.view import Viewer
 from pipeline.proxy import fields
-from pipeline.replay.recording import Answer, Call
+from pipeline.recording.model import Answer, Call
 from pipeline.report import sentences
 from pipeline.requestfile import load
 from pipeline.requestfile.load import expand
 from pipeline.requestfile.model import Normalizer
-from pipeline.requestfile.plan import Rules
+from pipeline.requestfile.outline import Rules
 
 JSON = "application/json"
 

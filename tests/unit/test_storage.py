@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.proxy import secrets
-from pipeline.replay import saved
-from pipeline.replay.recording import Answer, Call, Effect, Summary
+from pipeline.recording import saved
+from pipeline.recording.model import Answer, Call, Effect, Summary
 from pipeline.runtime import probes
 from pipeline.workspace import sealed, stage, tree
 from pipeline.workspace.store import Store

@@ -14,7 +14,7 @@ from pipeline.workspace import pin
 
 def save(project: Project) -> None:
     from pipeline.compare.likeness import Likeness
-    from pipeline.replay import saved
+    from pipeline.recording import saved
 
     recording, path = ensure(project), project.app / SAVED
     if before(project).saved is not None:

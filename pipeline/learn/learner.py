@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from itertools import pairwise, product
 
 from pipeline import pattern
-from pipeline.compare import anchor, diff, volatile
+from pipeline.compare import diff, volatile
 from pipeline.compare.verdict import UNSTEADY
 from pipeline.compare.view import Part, View, Viewer
 from pipeline.compare.volatile import Findings, Spot
-from pipeline.replay.recording import Answer
-from pipeline.requestfile.plan import VOLATILE, Rule
+from pipeline.learn import anchor
+from pipeline.recording.model import Answer
+from pipeline.requestfile.outline import VOLATILE, Rule
 
 MOST_RULES = 200
 _MOST_NUMBERS = 40

@@ -1,12 +1,12 @@
 """Marks the differences of a red hop that two runs of the old app show too."""
 
-from pipeline.compare import learn
 from pipeline.compare.describe import pairs
 from pipeline.compare.likeness import Likeness
 from pipeline.compare.verdict import Verdict
 from pipeline.compare.view import View, Viewer
-from pipeline.replay.recording import Answer, Recording
-from pipeline.requestfile.plan import Rules
+from pipeline.learn import learner
+from pipeline.recording.model import Answer, Recording
+from pipeline.requestfile.outline import Rules
 
 
 def mark(
@@ -22,7 +22,7 @@ def mark(
         if not hop_alone_broke and _varies_where_changed(*views):
             difference.noise = "some"
             varying.append(difference)
-    found, _ = learn.lesson(
+    found, _ = learner.lesson(
         old, (alike(runs[:2], d.number) for d in varying), baseline.records(Answer)
     )
     steadied = rules.plus(found)

@@ -7,14 +7,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from urllib.parse import parse_qsl, unquote, urlencode
 
-from pipeline.draft import captures, frontier
-from pipeline.draft.page import Form, Page, within_app
+from pipeline.draft import captures
 from pipeline.draft.requests import SIGNS_OUT, TOKEN_NAME, Draft, as_form, literal
+from pipeline.explore import frontier
+from pipeline.explore.page import Form, Page, within_app
+from pipeline.recording.model import Answer
 from pipeline.replay.client import Client
-from pipeline.replay.recording import Answer
-from pipeline.replay.site import Site
 from pipeline.requestfile.model import Request, Sequence
 from pipeline.runtime.protocol import APP, in_tree
+from pipeline.sandbox.site import Site
 from pipeline.workspace import tree
 
 SECONDS_LIMIT = 300

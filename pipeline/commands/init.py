@@ -16,8 +16,8 @@ from pipeline.draft.routes import Route
 from pipeline.draft.survey import Survey
 from pipeline.errors import HopgateError
 from pipeline.gate.project import Project
-from pipeline.loose import objects
-from pipeline.requestfile import plan
+from pipeline.requestfile import outline
+from pipeline.unchecked import objects
 from pipeline.workspace import pin, tree
 
 _GUESSED_PHP = "7.4"
@@ -33,9 +33,9 @@ _COMMENT = (
 
 
 def draft(project: Project, options: Namespace) -> None:
-    named = plan.find(project.app, project.settings.file)
+    named = outline.find(project.app, project.settings.file)
     exists = named is not None and named.exists()
-    path = named or project.app / plan.NAMES[options.json]
+    path = named or project.app / outline.NAMES[options.json]
     if exists and not (options.crawl or options.har):
         raise HopgateError(
             f"{path} exists, and is never overwritten. Add to it with --crawl or --har FILE."
@@ -133,8 +133,8 @@ def _routes(project: Project, path: Path, data: dict[str, Any], survey: Survey) 
     found = []
     if (project.app / "artisan").is_file() and (project.app / "vendor/autoload.php").is_file():
         from pipeline.gate import baseline
-        from pipeline.replay.site import opened
         from pipeline.requestfile import load
+        from pipeline.sandbox.site import opened
 
         why = "it listed nothing"
         try:
@@ -155,7 +155,7 @@ def _routes(project: Project, path: Path, data: dict[str, Any], survey: Survey) 
 def _crawl(
     project: Project, path: Path, data: dict[str, Any] | None, survey: Survey, options: Namespace
 ) -> list[Draft]:
-    from pipeline.gate import crawling
+    from pipeline.commands import crawl
     from pipeline.requestfile import load
 
     marks: dict[bytes, str] = {}
@@ -164,4 +164,4 @@ def _crawl(
     load.check(path, data, marks)
     known = requests.from_routes(_routes(project, path, data, survey), "skip")
     name = _unused(requests.CRAWLED, path)
-    return crawling.crawl(project, path, data, marks, known, options, name)
+    return crawl.crawl(project, path, data, marks, known, options, name)

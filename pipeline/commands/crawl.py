@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import console
-from pipeline.draft.crawl import Crawl, signs_in
-from pipeline.draft.page import within_app
 from pipeline.draft.requests import UNKNOWN_PATH, Draft
 from pipeline.errors import HopgateError, Red
+from pipeline.explore.crawl import Crawl, signs_in
+from pipeline.explore.page import within_app
 from pipeline.gate import baseline
 from pipeline.gate.project import Project
+from pipeline.recording.model import Answer
 from pipeline.replay.client import Client
-from pipeline.replay.recording import Answer
 from pipeline.replay.soundness import Soundness
 from pipeline.requestfile import load
 from pipeline.requestfile.load import Script

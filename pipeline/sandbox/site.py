@@ -11,12 +11,12 @@ from pathlib import Path
 
 from pipeline import atomic, console, content
 from pipeline.errors import HopgateError, Red
-from pipeline.replay import kit
-from pipeline.replay.outbound import Outbound, World
-from pipeline.replay.recording import Effect
+from pipeline.recording.model import Effect
 from pipeline.requestfile.model import Serve
 from pipeline.runtime.protocol import ADDRESS, APP, KIT, TMP, Layout, Php, Runtime, Sandbox, in_tree
 from pipeline.runtime.relay import Finished
+from pipeline.sandbox import support
+from pipeline.sandbox.calls import Outbound, World
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 from pipeline.workspace.tree import Entry, Tree
@@ -61,11 +61,11 @@ def opened(start: Start) -> Iterator["Site"]:
     world = start.world if not root else None  # with no isolation there is nothing to intercept
     ca = world.authority.certificate.read_bytes() if world else None
     files = {in_tree(path): tree.FOLDER for path in (APP, TMP)} | start.files
-    files |= kit.build(start.store, start.php, start.serve, root, ca, start.kit_files)
+    files |= support.build(start.store, start.php, start.serve, root, ca, start.kit_files)
     mounts = sorted({APP, TMP, KIT, *start.more_mounts})
     layout = Layout(files, mounts, start.serve.services, online=start.world is None)
     with start.runtime.open(start.php, layout) as sandbox:
-        environment = kit.environment(start.serve, root, world is not None) | {
+        environment = support.environment(start.serve, root, world is not None) | {
             **start.unwritten_env
         }
         unwanted = _IMAGES_OWN if layout.online else f"{_IMAGES_OWN}|(?i:.*_proxy)"
@@ -102,7 +102,7 @@ class Site:
         if self.start.instant is None:
             return
         settings = {
-            "LD_PRELOAD": kit.CLOCK_LIBRARY,
+            "LD_PRELOAD": support.CLOCK_LIBRARY,
             # No decimal point: the library reads this in whatever locale the app has set.
             "FAKETIME": f"@{self.start.instant} i{self._tick_ns}5e-10",
             "FAKETIME_FMT": "%s",
@@ -150,7 +150,7 @@ class Site:
                 raise HopgateError(f'serve.{name}: the app has no "{path}". Correct it.')
         if self.outbound:
             self.outbound.start_over()
-        command = kit.server_command(serve, self.root)
+        command = support.server_command(serve, self.root)
         ready, log = self.relay.ask("serve", command, self.app, "" if self.root else ADDRESS)
         if ready != b"1":
             raise Red(f"PHP's server did not start. Check serve.ini.{console.quoted(log)}")

@@ -8,14 +8,14 @@ from itertools import islice
 import tomli_w
 
 from pipeline import atomic, console, userfile
-from pipeline.compare import steady
 from pipeline.console import Styled, count
 from pipeline.draft.requests import CRAWLED
 from pipeline.errors import Red
 from pipeline.gate import baseline
 from pipeline.gate.project import Project
-from pipeline.replay.recording import Answer, Recording, Summary
-from pipeline.requestfile.plan import LEARNED, Rule
+from pipeline.learn import steady
+from pipeline.recording.model import Answer, Recording, Summary
+from pipeline.requestfile.outline import LEARNED, Rule
 from pipeline.workspace import sealed
 
 FIRST_RUNS = 3

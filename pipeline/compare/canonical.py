@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from pipeline import content
 from pipeline.compare import jsonvalue
-from pipeline.requestfile.plan import Rules
+from pipeline.requestfile.outline import Rules
 
 _TEXTUAL = re.compile(r"^$|^text/|json|[/+]xml|script|urlencoded|yaml")
 _MARKUP = re.compile(r"^$|html|xml|css|script")

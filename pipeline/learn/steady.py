@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from pipeline.compare import learn
 from pipeline.compare.likeness import Likeness
 from pipeline.compare.view import Viewer
-from pipeline.replay.recording import Answer, Recording
-from pipeline.requestfile.plan import Rule, Rules
+from pipeline.learn import learner
+from pipeline.recording.model import Answer, Recording
+from pipeline.requestfile.outline import Rule, Rules
 
 STRETCH_PREFIX = "unsteady: "  # starts the name of a rule that hides a stretch
 
@@ -32,7 +32,7 @@ def lesson(
 ) -> Lesson:
     php, numbers = runs[0].meta.php, varying(rules, runs)
     alike = Likeness(runs[0].meta, rules).in_each
-    found, reasons = learn.lesson(
+    found, reasons = learner.lesson(
         Viewer(rules, php), (alike(runs, n) for n in numbers), runs[0].records(Answer)
     )
     numbers = varying(rules.plus(found), runs, numbers)
@@ -42,5 +42,5 @@ def lesson(
         first, bodies = answers[0], [viewer.normalized(each)[1].text for each in answers]
         if may_stretch(first) and len(set(bodies)) > 1:
             name = f"{STRETCH_PREFIX}{first.identity}: {why[first.number]}"
-            found.append(learn.stretch(name, first.identity, bodies))
+            found.append(learner.stretch(name, first.identity, bodies))
     return Lesson(found, {n: why[n] for n in varying(rules.plus(found), runs, numbers)})

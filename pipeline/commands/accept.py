@@ -10,7 +10,7 @@ from pipeline.compare.verdict import Difference, Verdict
 from pipeline.errors import HopgateError
 from pipeline.gate.hop import hop
 from pipeline.gate.project import Project
-from pipeline.requestfile.plan import ACCEPTED
+from pipeline.requestfile.outline import ACCEPTED
 
 _HEAD = """\
 # Differences that were reviewed and accepted with `hopgate replay:accept`. Commit this file.

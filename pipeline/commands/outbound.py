@@ -9,8 +9,8 @@ from pipeline.gate import baseline
 from pipeline.gate.project import Project
 from pipeline.proxy import writer
 from pipeline.proxy.har import Entry
+from pipeline.recording.model import UNANSWERED
 from pipeline.replay.client import Client
-from pipeline.replay.recording import UNANSWERED
 from pipeline.requestfile import load
 
 DEFAULT_NAME = "hopgate.outbound.har"

@@ -14,7 +14,7 @@ from pipeline.errors import HopgateError
 from pipeline.proxy import secrets
 from pipeline.proxy.authority import Authority
 from pipeline.proxy.message import Request
-from pipeline.replay.recording import Call
+from pipeline.recording.model import Call
 from pipeline.runtime.relay import Relay
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import msgspec
 
 from pipeline import atomic, content
 from pipeline.errors import HopgateError
-from pipeline.replay.recording import FORMAT, Answer, Recording, Summary
+from pipeline.recording.model import FORMAT, Answer, Recording, Summary
 from pipeline.workspace.tree import Entry, Tree
 
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Sequence
 
 from pipeline.errors import HopgateError
-from pipeline.replay.site import Site
 from pipeline.runtime.protocol import APP, KIT, TMP, in_tree
+from pipeline.sandbox.site import Site
 from pipeline.workspace import tree
 from pipeline.workspace.tree import Entry, Tree
 

@@ -1,0 +1,1 @@
+"""What the user asks for by name. These may write into the app, or replace the pin."""

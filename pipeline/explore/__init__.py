@@ -1,0 +1,1 @@
+"""Finds requests by using the old app."""

@@ -1,0 +1,1 @@
+"""Several runs of the old app -> normalizers for what varies between them."""

@@ -1,0 +1,1 @@
+"""What a replay keeps, and the formats in which it is stored."""

@@ -1,0 +1,1 @@
+"""The app in a sandbox: its support files, its server, and what it finds when it calls out."""
