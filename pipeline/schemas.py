@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from pipeline import assets
 from pipeline.proxy.mocks import MockFile
-from pipeline.requestfile.model import RequestFile
+from pipeline.requestfile.model import Contents
 from pipeline.settings import Settings
 
 
@@ -19,7 +19,7 @@ def schemas() -> dict[str, str]:
     settings["properties"]["image"] = {"anyOf": [text, settings["properties"]["image"]]}
     mocks = {"$defs": mocks.pop("$defs"), "anyOf": [mocks, mocks["properties"]["rules"]]}
     found: dict[str, Any] = {
-        "replay": RequestFile.model_json_schema(),
+        "replay": Contents.model_json_schema(),
         "hopgate": settings,
         "mocks": mocks,
     }

@@ -15,7 +15,7 @@ from pipeline.recording.model import Answer
 from pipeline.replay.client import Client
 from pipeline.replay.soundness import Soundness
 from pipeline.requestfile import load
-from pipeline.requestfile.load import Script
+from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.model import Sequence
 
 _MOST_FROM_ROUTES = 100
@@ -25,18 +25,18 @@ def crawl(
     project: Project,
     path: Path,
     data: dict[str, Any],
-    marks: dict[bytes, str],
+    stamps: dict[bytes, str],
     known: list[Draft],
     options: Namespace,
     name: str,
 ) -> list[Draft]:
     """`known` are the requests drafted from the app's routes."""
-    script = load.check(path, data, marks)
+    script = load.check(path, data, stamps)
     sign_in = _sign_in(script, options.sequence)
     side = baseline.old_side(project.with_script(script))
     pages = [each["path"] for each in known if "skip" not in each and each["path"] != UNKNOWN_PATH]
     with side.serving(side.start(), afresh=True) as site:
-        client, soundness, home = Client(site, script), Soundness(script.file), "/"
+        client, soundness, home = Client(site, script), Soundness(script.contents), "/"
         for request, answer in client.replay():
             soundness.see(request, answer)
             if sign_in and answer.sequence == sign_in.name:
@@ -52,11 +52,11 @@ def crawl(
     if unwalked := [each for each in known if "skip" in each][:_MOST_FROM_ROUTES]:
         sequences.append({"name": f"{name}: routes that need values", "requests": unwalked})
     drafted = data | {"sequences": [*data.get("sequences", []), *sequences]}
-    _prove(project, load.check(path, drafted, marks), sequences)
+    _prove(project, load.check(path, drafted, stamps), sequences)
     return sequences
 
 
-def _sign_in(script: Script, name: str | None) -> Sequence | None:
+def _sign_in(script: RequestFile, name: str | None) -> Sequence | None:
     if name is None:
         return next(filter(signs_in, script.sequences), None)
     if found := next((each for each in script.sequences if each.name == name), None):
@@ -72,7 +72,7 @@ def _landing(answer: Answer, otherwise: str) -> str:
     return path if method == "GET" and "{{" not in path and otherwise != "/" else otherwise
 
 
-def _prove(project: Project, script: Script, sequences: list[Draft]) -> None:
+def _prove(project: Project, script: RequestFile, sequences: list[Draft]) -> None:
     """Switches off what answers otherwise on a second run, so that the draft runs as it is."""
     side = baseline.old_side(project.with_script(script))
     drafted = {

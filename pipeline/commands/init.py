@@ -158,10 +158,10 @@ def _crawl(
     from pipeline.commands import crawl
     from pipeline.requestfile import load
 
-    marks: dict[bytes, str] = {}
+    stamps: dict[bytes, str] = {}
     if data is None:
-        data, marks = load.read(path)
-    load.check(path, data, marks)
+        data, stamps = load.read(path)
+    load.check(path, data, stamps)
     known = requests.from_routes(_routes(project, path, data, survey), "skip")
     name = _unused(requests.CRAWLED, path)
-    return crawl.crawl(project, path, data, marks, known, options, name)
+    return crawl.crawl(project, path, data, stamps, known, options, name)

@@ -15,11 +15,11 @@ from pipeline.gate import baseline
 from pipeline.gate.project import Project
 from pipeline.learn import steady
 from pipeline.recording.model import Answer, Recording, Summary
-from pipeline.requestfile.outline import LEARNED, Rule
+from pipeline.requestfile.outline import LEARNED, Normalizer
 from pipeline.workspace import sealed
 
 FIRST_RUNS = 3
-PROOFS = 2  # fresh runs in a row that the rules must steady
+PROOFS = 2  # fresh runs in a row that the normalizers must steady
 MOST_RUNS = 12
 _MOST_NAMED = 15
 _HEAD = """\
@@ -30,19 +30,19 @@ version = 1
 
 
 def learn(project: Project) -> None:
-    first, rules = baseline.ensure(project), project.plan().rules
+    first, normalizers = baseline.ensure(project), project.plan().comparison
     with ExitStack() as scratch:
         runs = [first]
         for _ in range(FIRST_RUNS):
             runs.append(_run(project, len(runs), scratch))
-        lesson, proofs = steady.lesson(rules, runs, _is_crawled), 0
+        lesson, proofs = steady.lesson(normalizers, runs, _is_crawled), 0
         while proofs < PROOFS and len(runs) <= MOST_RUNS:
             runs.append(_run(project, len(runs), scratch))
             proofs += 1
-            still = steady.varying(rules.plus(lesson.rules), [first, runs[-1]])
+            still = steady.varying(normalizers.plus(lesson.normalizers), [first, runs[-1]])
             if {*still} - lesson.unsteady.keys():
-                lesson, proofs = steady.lesson(rules, runs, _is_crawled), 0
-    _write(project, lesson.rules, len(runs))
+                lesson, proofs = steady.lesson(normalizers, runs, _is_crawled), 0
+    _write(project, lesson.normalizers, len(runs))
     if lesson.unsteady:
         named = (
             f"\n  {first.record(n - 1, Answer).title}: {why}" for n, why in lesson.unsteady.items()
@@ -77,25 +77,27 @@ def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
     return sealed.write(path, "", Summary, lambda writer: side.record(writer, again=True))
 
 
-def _write(project: Project, found: Sequence[Rule], runs: int) -> None:
+def _write(project: Project, found: Sequence[Normalizer], runs: int) -> None:
     if not found:
         console.say(f"{runs} runs of the old app gave no new normalizer.")
         return
     path = project.app / LEARNED
     text = ""
-    for rule in found:
-        written = rule.as_written()
+    for normalizer in found:
+        written = normalizer.as_written()
         text += "\n[[normalize]]\n" + tomli_w.dumps({"name": written.pop("name")})
         # A literal string spares the reader a second backslash for each one.
-        if "'''" not in rule.pattern:
+        if "'''" not in normalizer.pattern:
             text += f"pattern = '''{written.pop('pattern')}'''\n"
         text += tomli_w.dumps(written)
     userfile.append(path, _HEAD, text)
     learned = count(len(found), "normalizer")
     console.say(f"Learned {learned} from {runs} runs of the old app. Review {path}:")
-    _list([rule.name for rule in found if rule.scope != "page"])
+    _list([normalizer.name for normalizer in found if normalizer.scope != "page"])
     if stretches := [
-        rule.name.removeprefix(steady.STRETCH_PREFIX) for rule in found if rule.scope == "page"
+        normalizer.name.removeprefix(steady.STRETCH_PREFIX)
+        for normalizer in found
+        if normalizer.scope == "page"
     ]:
         said = "These crawled pages could not be steadied. The stretch that varies is not compared:"
         console.say(Styled(said, "yellow"))

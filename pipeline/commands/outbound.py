@@ -30,7 +30,7 @@ def record(project: Project, hosts: str, keep_secrets: bool) -> None:
     path = project.request_file()
     script = load.check(path, *load.read(path))
     script.require_requests()
-    outbound = script.file.serve.outbound
+    outbound = script.contents.serve.outbound
     absent = [name for name in outbound.har if not (path.parent / name).exists()]
     target = path.parent / (absent or outbound.har or [DEFAULT_NAME])[0]
     if target.exists():
@@ -41,8 +41,8 @@ def record(project: Project, hosts: str, keep_secrets: bool) -> None:
     outbound.har = [name for name in outbound.har if name not in absent]
     side = baseline.old_side(project.with_script(script))
     start, passed = side.start(), list[Entry]()
-    world = start.world and replace(start.world, real_hosts=allowed, passed=passed)
-    with side.serving(replace(start, world=world), afresh=True) as site:
+    upstreams = start.upstreams and replace(start.upstreams, real_hosts=allowed, passed=passed)
+    with side.serving(replace(start, upstreams=upstreams), afresh=True) as site:
         if site.outbound is None:
             raise HopgateError(
                 "Recording outbound calls needs the sandbox. Use the Docker runtime."

@@ -24,7 +24,7 @@ def save(project: Project) -> None:
         )
         return
     as_saved = msgspec.structs.replace(recording.meta, scrambled=True)
-    likeness = Likeness(as_saved, project.plan().rules)
+    likeness = Likeness(as_saved, project.plan().comparison)
     saved.write(path, recording, old_source(project).files, likeness.of)
     console.say(f"Saved {size(recording)} in {path}.")
 

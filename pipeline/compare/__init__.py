@@ -1,1 +1,1 @@
-"""Two recordings and some rules -> a verdict."""
+"""Two recordings and some normalizers -> a verdict."""

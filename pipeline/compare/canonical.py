@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from pipeline import content
 from pipeline.compare import jsonvalue
-from pipeline.requestfile.outline import Rules
+from pipeline.requestfile.outline import Comparison
 
 _TEXTUAL = re.compile(r"^$|^text/|json|[/+]xml|script|urlencoded|yaml")
 _MARKUP = re.compile(r"^$|html|xml|css|script")
@@ -21,18 +21,20 @@ def is_text(body: bytes, media_type: str) -> bool:
     return bool(_TEXTUAL.search(media_type)) or b"\0" not in body
 
 
-def body(text: bytes, raw: bytes, media_type: str, is_download: bool, rules: Rules) -> bytes:
+def body(
+    text: bytes, raw: bytes, media_type: str, is_download: bool, comparison: Comparison
+) -> bytes:
     """`text` is `raw` after the normalizers."""
     if not _TEXTUAL.search(media_type) or b"\0" in raw:
         return text
     # Old apps send JSON under any type. Spaces inside its strings are never folded.
     if "json" in media_type or raw[:4096].lstrip()[:1] in (b"{", b"["):
         if (value := jsonvalue.canonical(text, raw)) is not None:
-            return value if rules.json_by_value else text
+            return value if comparison.json_by_value else text
         if "json" in media_type or raw.lstrip()[:2] in (b'{"', b"[{", b"[[", b'["'):
             return text
     # In CSV, YAML or an export of fixed-width records, each space is data.
-    if is_download or not rules.fold_whitespace:
+    if is_download or not comparison.fold_whitespace:
         return text
     if _MARKUP.search(media_type):
         return _folded(text.translate(_TABS_AS_SPACES))

@@ -14,7 +14,7 @@ from pipeline import pattern
 from pipeline.compare.normalize import Normalizers
 from pipeline.proxy import secrets
 from pipeline.recording.model import Answer, Call, Effect, PhpError
-from pipeline.requestfile.outline import Rule
+from pipeline.requestfile.outline import Normalizer
 
 _Span = tuple[int, int]
 _RUN = re.compile(rb"%[0-9A-F]{2}|\\.|([A-Za-z0-9]+)")
@@ -23,9 +23,11 @@ _SHORTEST_IN_A_MESSAGE = 6
 
 
 class Hider:
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self._normalizers = Normalizers(rules)
-        self._patterns = "\n".join(rule.pattern for rule in rules).encode(errors="replace")
+    def __init__(self, normalizers: Sequence[Normalizer]) -> None:
+        self._normalizers = Normalizers(normalizers)
+        self._patterns = "\n".join(normalizer.pattern for normalizer in normalizers).encode(
+            errors="replace"
+        )
 
     def without_secrets(self, answer: Answer) -> Answer:
         quotable = _quotable(answer) if answer.errors else []
@@ -85,8 +87,8 @@ class Hider:
     def _run(self, longest_kept: int, found: re.Match[bytes]) -> bytes:
         """Each by itself, so that one which is steady comes out the same in every replay."""
         run = found[0]
-        is_in_a_rule = len(run) > 1 and not run.isdigit() and run in self._patterns
-        stays = not found[1] or len(run) <= longest_kept or is_in_a_rule
+        is_in_a_pattern = len(run) > 1 and not run.isdigit() and run in self._patterns
+        stays = not found[1] or len(run) <= longest_kept or is_in_a_pattern
         return run if stays else secrets.same_shape(run)
 
 

@@ -11,7 +11,7 @@ from pipeline.compare.verdict import UNSTEADY, Difference, Verdict
 from pipeline.compare.view import Part, View, Viewer
 from pipeline.console import printable
 from pipeline.recording.model import Answer, PhpError, Summary, short
-from pipeline.requestfile.outline import Accepted, Rules
+from pipeline.requestfile.outline import Accepted, Comparison
 
 _CALL_WIDTH = 300
 
@@ -21,16 +21,16 @@ class Judge:
         self,
         baseline: Summary,
         hop: Summary,
-        rules: Rules,
+        comparison: Comparison,
         accepted: Sequence[Accepted],
         after: Mapping[str, str],
         source_line: Callable[[str, int], str],
     ) -> None:
-        self._rules, self._after = rules, after
-        self._new = Viewer(rules, hop.php)
-        self._old = Viewer(rules, baseline.php, twin=self._new)
-        self._uncounted = Viewer(rules, hop.php)
-        self._likeness = Likeness(baseline, rules)
+        self._comparison, self._after = comparison, after
+        self._new = Viewer(comparison, hop.php)
+        self._old = Viewer(comparison, baseline.php, twin=self._new)
+        self._uncounted = Viewer(comparison, hop.php)
+        self._likeness = Likeness(baseline, comparison)
         self._is_saved = baseline.scrambled
         self._causes = causes.Causes(source_line)
         self._accepted: dict[tuple[str, str], list[Accepted]] = defaultdict(list)
@@ -75,7 +75,7 @@ class Judge:
         return old, new
 
     def _as_a_part(self, errors: list[PhpError]) -> View:
-        counted = causes.compared(errors, self._rules.errors)
+        counted = causes.compared(errors, self._comparison.errors)
         lines = sorted({f"new PHP error: {e.level}: {e.message} in {e.file}" for e in counted})
         return (Part("errors", "\n".join(lines).encode()),) if lines else ()
 

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from pipeline.recording.model import Answer, Recording, Summary
-from pipeline.requestfile.outline import Rules
+from pipeline.requestfile.outline import Comparison
 
 if TYPE_CHECKING:
     from pipeline.compare.hiding import Hider
 
 
 class Likeness:
-    def __init__(self, baseline: Summary, rules: Rules) -> None:
-        self._baseline, self._rules = baseline, rules
+    def __init__(self, baseline: Summary, comparison: Comparison) -> None:
+        self._baseline, self._comparison = baseline, comparison
 
     def of(self, answer: Answer) -> Answer:
         """A fresh answer as it would stand in the baseline."""
@@ -36,7 +36,7 @@ class Likeness:
     def _hider(self) -> "Hider":
         from pipeline.compare.hiding import Hider
 
-        return Hider(self._rules.normalizers)
+        return Hider(self._comparison.normalizers)
 
     def _in_format_1(self, answer: Answer) -> Answer:
         from pipeline.proxy import secrets

@@ -9,7 +9,7 @@ from pipeline.compare import jsonfield
 from pipeline.compare.verdict import Hidden
 from pipeline.errors import HopgateError
 from pipeline.recording.model import Answer
-from pipeline.requestfile.outline import Rule
+from pipeline.requestfile.outline import Normalizer
 from pipeline.runtime.protocol import ADDRESS
 
 _ADDRESS = ADDRESS.encode()
@@ -24,16 +24,20 @@ _SCOPES = {
 
 
 class _Ready(NamedTuple):
-    rule: Rule
+    normalizer: Normalizer
     requests: frozenset[str]
     template: bytes
     width: int  # of the replacement, without the groups that it carries over
 
 
-def _ready(rule: Rule) -> _Ready:
-    template = b"" if rule.field else pattern.compiled(rule.pattern).template(rule.replace)
+def _ready(normalizer: Normalizer) -> _Ready:
+    template = (
+        b""
+        if normalizer.field
+        else pattern.compiled(normalizer.pattern).template(normalizer.replace)
+    )
     width = len(re.sub(rb"\$\{\d+\}", b"", template))
-    return _Ready(rule, frozenset(rule.requests), template, width)
+    return _Ready(normalizer, frozenset(normalizer.requests), template, width)
 
 
 def _payload(kind: str, text: bytes) -> int:
@@ -42,11 +46,11 @@ def _payload(kind: str, text: bytes) -> int:
 
 
 class Normalizers:
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self.hidden = {rule.name: Hidden() for rule in rules}
-        ready = [_ready(rule) for rule in rules]
+    def __init__(self, normalizers: Sequence[Normalizer]) -> None:
+        self.hidden = {normalizer.name: Hidden() for normalizer in normalizers}
+        ready = [_ready(normalizer) for normalizer in normalizers]
         self._by_kind = {
-            kind: [each for each in ready if each.rule.scope in scopes]
+            kind: [each for each in ready if each.normalizer.scope in scopes]
             for kind, scopes in _SCOPES.items()
         }
 
@@ -59,28 +63,30 @@ class Normalizers:
         fitting = self._fitting(kind, answer)
         most = len(text) / 2 if kind == "body" else len(text)
         # Fields come first, as what a pattern leaves may no longer be JSON.
-        if fields := [each.rule for each in fitting if each.rule.field]:
+        if fields := [each.normalizer for each in fitting if each.normalizer.field]:
             text = self._without_fields(text, _payload(kind, text), fields, answer, most)
-        for each in (each for each in fitting if not each.rule.field):
+        for each in (each for each in fitting if not each.normalizer.field):
             try:
-                after, times = pattern.compiled(each.rule.pattern).replace(each.template, text)
+                after, times = pattern.compiled(each.normalizer.pattern).replace(
+                    each.template, text
+                )
             except HopgateError as error:
                 raise HopgateError(
-                    f'The normalizer "{each.rule.name}", on {answer.title}: {error}'
+                    f'The normalizer "{each.normalizer.name}", on {answer.title}: {error}'
                 ) from None
             if times:
                 size = len(text) - len(after) + times * each.width
-                self._count(each.rule, times, size, answer, most)
+                self._count(each.normalizer, times, size, answer, most)
             text = after
         return text
 
     def spans(self, kind: str, text: bytes, answer: Answer) -> Iterator[tuple[int, int]]:
         """What each would hide, if it were the only one."""
-        for rule in (each.rule for each in self._fitting(kind, answer)):
-            if rule.field:
-                yield from jsonfield.spans(text, _payload(kind, text), rule.field)
+        for normalizer in (each.normalizer for each in self._fitting(kind, answer)):
+            if normalizer.field:
+                yield from jsonfield.spans(text, _payload(kind, text), normalizer.field)
             else:
-                yield from pattern.compiled(rule.pattern).spans(text)
+                yield from pattern.compiled(normalizer.pattern).spans(text)
 
     def _fitting(self, kind: str, answer: Answer) -> list[_Ready]:
         names = (answer.request, answer.identity, answer.request.partition(" ")[2])
@@ -88,17 +94,19 @@ class Normalizers:
         return [each for each in every if not (each.requests and each.requests.isdisjoint(names))]
 
     def _without_fields(
-        self, text: bytes, start: int, rules: list[Rule], answer: Answer, most: float
+        self, text: bytes, start: int, normalizers: list[Normalizer], answer: Answer, most: float
     ) -> bytes:
         found: dict[tuple[int, int], bytes] = {}
-        for rule in rules:
-            spans = jsonfield.spans(text, start, rule.field)
-            self._count(rule, len(spans), sum(end - at for at, end in spans), answer, most)
-            found |= dict.fromkeys(spans, rule.replace.encode())
+        for normalizer in normalizers:
+            spans = jsonfield.spans(text, start, normalizer.field)
+            self._count(normalizer, len(spans), sum(end - at for at, end in spans), answer, most)
+            found |= dict.fromkeys(spans, normalizer.replace.encode())
         return pattern.spliced(text, found, lambda a, b: jsonfield.masked(text[a:b], found[a, b]))
 
-    def _count(self, rule: Rule, times: int, size: int, answer: Answer, most: float) -> None:
-        hidden = self.hidden[rule.name]
+    def _count(
+        self, normalizer: Normalizer, times: int, size: int, answer: Answer, most: float
+    ) -> None:
+        hidden = self.hidden[normalizer.name]
         hidden.times += times
         hidden.size += max(0, size)
         if size > most and answer.number not in hidden.most_of[-1:]:

@@ -3,7 +3,7 @@
 import msgspec
 
 from pipeline.recording.model import PhpError
-from pipeline.requestfile.outline import Accepted, Rule
+from pipeline.requestfile.outline import Accepted, Normalizer
 
 UNSTEADY = "<UNSTEADY>"  # what a stretch of a page that cannot be compared is replaced with
 Line = list[str]  # pieces of text; every second one is the changed part
@@ -85,11 +85,11 @@ class Verdict(msgspec.Struct):
     logged: list[Logged] = []
     hidden_fatals: list[tuple[str, Cause]] = []  # behind answers that did not change
     partly_compared: list[int] = []
-    refusing: list[str] = []  # locked packages whose constraint rules this PHP out
+    refusing: list[str] = []  # locked packages whose constraint normalizers this PHP out
     daemons: list[str] = []
     left_running: list[str] = []
     fixed_code: list[str] = []  # fixtures that the requests loaded as PHP
-    suggestions: list[Rule] = []
+    suggestions: list[Normalizer] = []
     hidden: dict[str, Hidden] = {}
     calls: list[tuple[int, str, str]] = []  # the request, the call, who answered
     compared_with: str = ""

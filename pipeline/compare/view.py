@@ -11,7 +11,7 @@ from pipeline import assets, content
 from pipeline.compare import canonical, jsonvalue
 from pipeline.compare.normalize import Normalizers
 from pipeline.recording.model import CUT_SHORT, Answer, Call, Effect
-from pipeline.requestfile.outline import Rules
+from pipeline.requestfile.outline import Comparison
 
 _ALWAYS_COMPARED = ("content-type", "location", "allow", "set-cookie", CUT_SHORT)
 
@@ -27,11 +27,11 @@ View = tuple[Part, ...]
 class Viewer:
     """`twin` views the other side. A body that it has just laid out is not laid out again."""
 
-    def __init__(self, rules: Rules, php: str = "", twin: "Viewer | None" = None) -> None:
+    def __init__(self, comparison: Comparison, php: str = "", twin: "Viewer | None" = None) -> None:
         self._laid_out: dict[tuple[bytes, str, bool], bytes] = twin._laid_out if twin else {}
-        self._rules, self._php = rules, php.encode()
-        self._headers = tuple(dict.fromkeys((*_ALWAYS_COMPARED, *rules.headers)))
-        self.normalizers = Normalizers(rules.normalizers)
+        self._comparison, self._php = comparison, php.encode()
+        self._headers = tuple(dict.fromkeys((*_ALWAYS_COMPARED, *comparison.headers)))
+        self.normalizers = Normalizers(comparison.normalizers)
 
     def normalized(self, answer: Answer) -> View:
         """With the normalizers applied, and no more: the text that a further one would see."""
@@ -47,7 +47,7 @@ class Viewer:
                     text = self._body(text, raw, answer)
                 case Effect(kind="sqlite"):
                     text = canonical.rows(text, raw.ordered)
-                case Call() if self._rules.json_by_value:
+                case Call() if self._comparison.json_by_value:
                     title, _, sent = text.partition(b"\n")
                     by_value = jsonvalue.canonical(sent, raw.body) or sent
                     text = b"%s\n%s" % (title, by_value) if sent else title
@@ -96,13 +96,13 @@ class Viewer:
 
     def _is_ignored(self, cookie: str) -> bool:
         name = cookie.partition(" ")[0]
-        return any(fnmatchcase(name, glob) for glob in self._rules.ignore_cookies)
+        return any(fnmatchcase(name, glob) for glob in self._comparison.ignore_cookies)
 
     def _body(self, text: bytes, raw: bytes, answer: Answer) -> bytes:
         key = (text, content.media_type(answer.header("content-type")), answer.is_download)
         if key not in self._laid_out:
             self._laid_out.clear()
-            self._laid_out[key] = canonical.body(text, raw, *key[1:], self._rules)
+            self._laid_out[key] = canonical.body(text, raw, *key[1:], self._comparison)
         return self._laid_out[key]
 
     def _sent(self, text: bytes, answer: Answer) -> bytes:

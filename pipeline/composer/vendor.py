@@ -18,7 +18,7 @@ def _identity(package: Package) -> str:
     return repr((package.get("name"), package.get("version"), reference))
 
 
-class Earlier(NamedTuple):
+class OldVendor(NamedTuple):
     """The app before the upgrade."""
 
     instructions: str
@@ -28,7 +28,7 @@ class Earlier(NamedTuple):
 @dataclass(frozen=True)
 class Vendor:
     composer: Composer
-    earlier: Earlier | None = None
+    old: OldVendor | None = None
 
     @cached_property
     def _record(self) -> Any:
@@ -48,8 +48,8 @@ class Vendor:
     def instructions(self) -> str:
         return self.composer.instructions(self.has_dev)
 
-    def as_earlier(self) -> Earlier:
-        return Earlier(self.instructions, self.composer.app.files)
+    def as_old(self) -> OldVendor:
+        return OldVendor(self.instructions, self.composer.app.files)
 
     @cached_property
     def needs_install(self) -> bool:
@@ -80,10 +80,10 @@ class Vendor:
         )
 
     def is_left_over(self) -> bool:
-        """Whether it is still the earlier app's, though composer.json says something else."""
-        if self.earlier is None or self.earlier.instructions == self.instructions:
+        """Whether it is still the old app's, though composer.json says something else."""
+        if self.old is None or self.old.instructions == self.instructions:
             return False
-        sides = (self.composer.app.files, self.earlier.files)
+        sides = (self.composer.app.files, self.old.files)
         return not tree.changed_files(*(tree.inside(self.composer.vendor, each) for each in sides))
 
     def stale(self) -> list[bytes]:

@@ -49,7 +49,7 @@ class Crawl:
         self._site, self._client, self._sign_in = site, client, sign_in
         self._after: Draft = {"after": sign_in.name} if sign_in else {}
         self._visitor = client.visitor(name, self._after.get("after"))
-        self._posted = {frontier.shape(r.path) for r in client.script.requests if r.form}
+        self._posted = {frontier.shape(r.path) for r in client.request_file.requests if r.form}
         self._frontier = frontier.Frontier(self._is_static)
         self._requests: list[Draft] = []
         self._left_out: dict[object, Draft] = {}
@@ -58,7 +58,7 @@ class Crawl:
         self._forms: dict[object, Draft] = {}
 
     def _is_static(self, url: str) -> bool:
-        start, path = self._site.start, unquote(url.partition("?")[0])
+        start, path = self._site.spec, unquote(url.partition("?")[0])
         file = os.path.normpath(f"{APP}/{start.serve.docroot}{path}")
         is_file = bool(start.files.get(in_tree(file), tree.FOLDER).content)
         return is_file and not path.lower().endswith((".php", ".html", ".htm"))
@@ -139,7 +139,7 @@ class Crawl:
         elif any(TOKEN_NAME.search(name) and len(value) >= 8 for name, value in query):
             self._leave_out(url, "it carries a token: capture that first")
         elif _INSTALLS.search(path) or (
-            path.endswith(".php") and path[1:] in (self._site.start.serve.setup or "")
+            path.endswith(".php") and path[1:] in (self._site.spec.serve.setup or "")
         ):
             self._leave_out(url, "it may set the app up again")
         elif _LIVE_FIGURES.search(url):

@@ -92,7 +92,7 @@ def _record(project: Project) -> Recording:
     _say_what_comes(project, outdated)
 
     def record(writer: Writer) -> Summary:
-        summary = old_side(project).record(writer, Soundness(project.script().file))
+        summary = old_side(project).record(writer, Soundness(project.script().contents))
         if outdated is not None:
             _refuse_to_exclude_code(project, {*outdated.meta.loaded} - {*summary.loaded})
         return summary
@@ -165,7 +165,7 @@ def _write_transcript(project: Project, recording: Recording) -> int:
     from pipeline.compare.view import Viewer
     from pipeline.report import transcript
 
-    viewer, errors = Viewer(project.plan().rules, recording.meta.php), 0
+    viewer, errors = Viewer(project.plan().comparison, recording.meta.php), 0
     with transcript.writing(files(project)) as add:
         for answer in recording.records(Answer):
             add(answer, viewer.view(answer))
@@ -178,7 +178,7 @@ def show(project: Project) -> None:
     is_new = current(project) is None
     recording = ensure(project)
     memo = project.steps / "transcript"
-    key = sealed.digest(recording.digest, project.plan().rules, os.fsencode(project.out))
+    key = sealed.digest(recording.digest, project.plan().comparison, os.fsencode(project.out))
     outputs = sealed.load(memo, Outputs, key)
     if outputs is None or not outputs.are_intact():
         if not is_new:

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from pipeline import atomic
 from pipeline.composer.manifest import Composer, stated_php
-from pipeline.composer.vendor import Earlier, Vendor
+from pipeline.composer.vendor import OldVendor, Vendor
 from pipeline.console import some
 from pipeline.errors import HopgateError
 from pipeline.gate.project import SAVED, Project, once
 from pipeline.gate.step import Step
 from pipeline.recording.model import Recording, Summary
-from pipeline.requestfile.outline import mark
+from pipeline.requestfile.outline import content_stamp
 from pipeline.workspace import pin, sealed, tree
 from pipeline.workspace.pin import Pin
 from pipeline.workspace.sealed import Writer
@@ -67,13 +67,13 @@ def hops(project: Project) -> list[str]:
 
 
 @once
-def earlier(project: Project) -> Earlier | None:
+def earlier(project: Project) -> OldVendor | None:
     """What the old app's vendor/ was made by. A recording of format 1 does not say."""
     old = before(project)
     if old.source is not None:
-        return Vendor(Composer(old.source)).as_earlier()
+        return Vendor(Composer(old.source)).as_old()
     instructions = old.saved.meta.composer if old.saved else ""
-    return Earlier(instructions, old.files) if instructions else None
+    return OldVendor(instructions, old.files) if instructions else None
 
 
 def _old_php(project: Project, source: Source) -> str:
@@ -138,7 +138,7 @@ def saved_recording(project: Project) -> Recording:
         sealed.save(listing, files, summary.source)
         return summary
 
-    step = Step(project.steps / "saved", Summary, lambda: mark(path), read)
+    step = Step(project.steps / "saved", Summary, lambda: content_stamp(path), read)
     step.still_holds = lambda summary: sealed.is_whole(listing, summary.source)
     return step.ensure()
 
@@ -170,7 +170,7 @@ def _commit(project: Project, ref: str) -> tuple[Source, str]:
     ignored = tree.select(now.files, git.ignored(project.app))
     source = Source(tree.merged({}, ignored | committed), project.store, now.fetch)
     composer = Composer(source)
-    todays = Vendor(Composer(now)).as_earlier()
+    todays = Vendor(Composer(now)).as_old()
     if composer.vendor in ignored and Vendor(composer, todays).is_left_over():
         unfit = tree.select(source.files, [composer.vendor])  # it was installed for today's app
         source = replace(source, files=tree.merged(source.files, {}, unfit))

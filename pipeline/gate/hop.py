@@ -105,7 +105,7 @@ class Hop:
         project, plan = self.project, self.project.plan()
         recording = baseline.current(project) if project.passive else baseline.ensure(project)
         digest = None if recording is None else recording.digest
-        return digest, plan.rules, plan.accepted, os.fsencode(project.out)
+        return digest, plan.comparison, plan.accepted, os.fsencode(project.out)
 
     def _compare(self, _: Writer) -> Judged:
         from pipeline.compare.judge import Judge
@@ -115,9 +115,9 @@ class Hop:
         self.files.discard()
         project, plan = self.project, self.project.plan()
         old, new = baseline.ensure(project), self.answers.ensure()
-        fresh = map(Likeness(old.meta, plan.rules).of, new.records(Answer))
+        fresh = map(Likeness(old.meta, plan.comparison).of, new.records(Answer))
         judge = Judge(
-            old.meta, new.meta, plan.rules, plan.accepted, plan.after, self._source_line()
+            old.meta, new.meta, plan.comparison, plan.accepted, plan.after, self._source_line()
         )
         with (
             transcript.writing(baseline.files(project)) as add_old,
@@ -158,7 +158,7 @@ class Hop:
         if again is not None:
             from pipeline.learn import noise
 
-            noise.mark(verdict, self.project.plan().rules, old, again, new)
+            noise.content_stamp(verdict, self.project.plan().comparison, old, again, new)
 
     def _add_context(self, verdict: Verdict, summary: Summary) -> None:
         from pipeline.replay import reach

@@ -12,12 +12,12 @@ from pipeline.composer import downloads, repositories, user
 from pipeline.composer.manifest import Composer
 from pipeline.composer.vendor import Vendor
 from pipeline.gate.project import Project, once
-from pipeline.requestfile.outline import mark
-from pipeline.runtime.protocol import APP, KIT, Php, Runtime, in_tree
+from pipeline.requestfile.outline import content_stamp
+from pipeline.runtime.protocol import APP, SUPPORT, Php, Runtime, in_tree
 from pipeline.unchecked import at, strings
 from pipeline.workspace import tree
 from pipeline.workspace.source import Source
-from pipeline.workspace.tree import Entry, Tree
+from pipeline.workspace.tree import FileInfo, Tree
 
 _DOWNLOADS = "/composer-cache"
 _PROXIES = re.compile(r"(?i)(?:https?|no)_proxy")
@@ -47,14 +47,18 @@ def inputs(project: Project, vendor: Vendor) -> object:
 
 @once
 def _users_composer(project: Project) -> object:
-    return mark(Path(host_composer(project) or "")), user.options(), json.dumps(user.settings())
+    return (
+        content_stamp(Path(host_composer(project) or "")),
+        user.options(),
+        json.dumps(user.settings()),
+    )
 
 
 def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[Tree, list[bytes]]:
     """What it changes in the app, and what it removes."""
     from pipeline.requestfile.model import Serve
     from pipeline.sandbox import traces
-    from pipeline.sandbox.site import Start, opened
+    from pipeline.sandbox.site import SiteSpec, opened
 
     composer, store = vendor.composer, project.store
     cleared = tree.select(composer.app.stored, vendor.in_the_way())
@@ -69,19 +73,19 @@ def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[T
     for place, content in folders.items():
         laid_out |= tree.under(in_tree(place), content)
 
-    command, kit_files = _command(project, runtime, composer.app)
+    command, support_files = _command(project, runtime, composer.app)
     command += " install --no-interaction --no-progress" + " --no-dev" * (not vendor.has_dev)
-    environment = _environment(project, runtime, kit_files)
+    environment = _environment(project, runtime, support_files)
     if any(url.startswith("~") for url in strings(at(composer.manifest, "repositories"))):
         environment["HOME"] = str(Path.home())  # for ~/lib; nothing else of it is there
-    start = Start(
+    start = SiteSpec(
         runtime,
         php,
         store,
         project.steps,
         laid_out,
         Serve(ini=_INI),
-        kit_files=kit_files,
+        support_files=support_files,
         more_mounts=list(folders),
         unwritten_env=environment,
     )
@@ -97,7 +101,7 @@ def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[T
     return made, removed
 
 
-def _kept(path: bytes, entry: Entry, app: str, outside: dict[str, bytes]) -> Entry:
+def _kept(path: bytes, entry: FileInfo, app: str, outside: dict[str, bytes]) -> FileInfo:
     """With one mtime for both sides, and with a link to a repository leading to its copy."""
     if stat.S_ISLNK(entry.mode):
         folder = os.path.dirname(path)
@@ -107,25 +111,27 @@ def _kept(path: bytes, entry: Entry, app: str, outside: dict[str, bytes]) -> Ent
             held = os.fsencode(target.removeprefix(f"{app}/"))
         if held is not None:
             return tree.link(os.path.relpath(b"/" + held, b"/" + folder))
-    return Entry(entry.mode, entry.content, entry.size)
+    return FileInfo(entry.mode, entry.content, entry.size)
 
 
-def _environment(project: Project, runtime: Runtime, kit_files: dict[str, bytes]) -> dict[str, str]:
-    """Adds the files that it names to `kit_files`."""
-    kit = runtime.root + KIT
+def _environment(
+    project: Project, runtime: Runtime, support_files: dict[str, bytes]
+) -> dict[str, str]:
+    """Adds the files that it names to `support_files`."""
+    support = runtime.root + SUPPORT
     found = {name: value for name, value in os.environ.items() if _PROXIES.fullmatch(name)}
     found |= user.options() | {
         "COMPOSER_ALLOW_SUPERUSER": "1",
         "COMPOSER_CACHE_DIR": runtime.root + _DOWNLOADS,
-        "COMPOSER_HOME": f"{kit}/composer",
+        "COMPOSER_HOME": f"{support}/composer",
     }
-    kit_files["composer/config.json"] = json.dumps(user.settings()).encode()
+    support_files["composer/config.json"] = json.dumps(user.settings()).encode()
     if credentials := user.credentials(project.app):
         found["COMPOSER_AUTH"] = json.dumps(credentials)
     trusted = os.environ.get("COMPOSER_CAFILE") or os.environ.get("SSL_CERT_FILE")
     if trusted and os.path.isfile(trusted):
-        kit_files["trusted.pem"] = Path(trusted).read_bytes()
-        found["SSL_CERT_FILE"] = f"{kit}/trusted.pem"
+        support_files["trusted.pem"] = Path(trusted).read_bytes()
+        found["SSL_CERT_FILE"] = f"{support}/trusted.pem"
     return found
 
 
@@ -141,5 +147,5 @@ def _command(project: Project, runtime: Runtime, source: Source) -> tuple[str, d
     # A distribution's Composer is more than one file, so it runs where it is.
     if runtime.kind == "native" and bubblewrap.is_visible(found):
         return f"php {shlex.quote(found)}", {}
-    copy = shlex.quote(f"{runtime.root}{KIT}/composer.phar")
+    copy = shlex.quote(f"{runtime.root}{SUPPORT}/composer.phar")
     return f"php {copy}", {"composer.phar": Path(found).read_bytes()}

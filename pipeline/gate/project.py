@@ -16,7 +16,7 @@ from pipeline.errors import HopgateError
 from pipeline.gate.step import Step
 from pipeline.report.files import GLOBS
 from pipeline.requestfile import outline
-from pipeline.requestfile.outline import Plan
+from pipeline.requestfile.outline import Outline
 from pipeline.settings import Settings
 from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.sealed import Writer
@@ -25,7 +25,7 @@ from pipeline.workspace.store import Store
 from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
-    from pipeline.requestfile.load import Script
+    from pipeline.requestfile.load import RequestFile
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -67,8 +67,8 @@ class Project:
             raise HopgateError(f"{self.app} is not a folder. Name the app with app=DIR.")
         self.tasks, self.passive = tasks, passive
         self.asked: Sequence[str] = ()  # the hops that this run is for
-        self._script: Script | None = None
-        self._plan: Plan | None = None  # of a script that stands in for the request file
+        self._script: RequestFile | None = None
+        self._plan: Outline | None = None  # of a script that stands in for the request file
         self.token = os.urandom(8).hex()
         self.lock = threading.RLock()
         self.memo: dict[tuple[Any, ...], Any] = {}
@@ -80,8 +80,8 @@ class Project:
         self.out = self.folder
         if self.settings.out:
             self.out = (self.app / os.path.expanduser(self.settings.out)).resolve()
-        self.requests = Step(self.steps / "requests", Plan, self._plan_inputs, self._read_plan)
-        self.requests.still_holds = Plan.is_current
+        self.requests = Step(self.steps / "requests", Outline, self._plan_inputs, self._read_plan)
+        self.requests.still_holds = Outline.is_current
 
     def _read_settings(self) -> Settings:
         return settings.overridden(self._stated_settings(), self._words, self.here)
@@ -90,7 +90,7 @@ class Project:
         path, memo = self.app / settings.FILE, self.steps / "settings"
         if not path.exists():
             return Settings()
-        key = sealed.digest(state.own_build(), outline.mark(path))
+        key = sealed.digest(state.own_build(), outline.content_stamp(path))
         if (found := sealed.load(memo, Settings, key)) is None:
             sealed.save(memo, found := settings.read(path), key)
         return found
@@ -107,21 +107,21 @@ class Project:
         path = self.request_file()
         return [os.fsencode(each) for each in (path, *outline.additions(path))]
 
-    def _read_plan(self, writer: Writer) -> Plan:
+    def _read_plan(self, writer: Writer) -> Outline:
         from pipeline.requestfile import load
 
-        data, marks = load.read(self.request_file())
+        data, stamps = load.read(self.request_file())
         writer.add(json.dumps(data))
-        self._script = load.check(self.request_file(), data, marks)
+        self._script = load.check(self.request_file(), data, stamps)
         self._script.require_requests()
-        return self._script.plan(self.app)
+        return self._script.outline(self.app)
 
     @once
-    def plan(self) -> Plan:
+    def plan(self) -> Outline:
         return self._plan or self.requests.ensure().meta
 
     @once
-    def script(self) -> "Script":
+    def script(self) -> "RequestFile":
         """The whole request file. Only steps that really run need it."""
         from pipeline.requestfile import load
 
@@ -133,16 +133,16 @@ class Project:
             raise HopgateError(f"{script.path} changed during the run. Run the same command again.")
         return script
 
-    def with_script(self, script: "Script") -> "Project":
+    def with_script(self, script: "RequestFile") -> "Project":
         """Serves the app as `script` says, for commands that run before a gate can."""
         other = copy.copy(self)
-        other._script, other._plan, other.memo = script, script.plan(self.app), {}
+        other._script, other._plan, other.memo = script, script.outline(self.app), {}
         other.settings = replace(self._read_settings(), file=str(script.path))
         return other
 
     def is_own(self, *more: str) -> Callable[[bytes], object]:
         """Tests for hopgate's own files in the app, which are no part of its source, and `more`."""
-        read = [Path(os.fsdecode(path)) for path in self.plan().marks]
+        read = [Path(os.fsdecode(path)) for path in self.plan().stamps]
         # A data file that the request file imports stays: the app may read it too.
         own = [
             path for path in read if path.suffix.lower().endswith(("sonnet", ".har", ".ezsession"))

@@ -24,7 +24,7 @@ from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
     from pipeline.replay.soundness import Soundness
-    from pipeline.sandbox.site import Site, Start
+    from pipeline.sandbox.site import Site, SiteSpec
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -93,36 +93,36 @@ class Side:
         with opened(self.start()) as site:
             site.pin_clock()
             traces.mark_the_time(site)
-            site.require("setup", str(site.start.serve.setup))
+            site.require("setup", str(site.spec.serve.setup))
             if not traces.are_files_of_the_app(site):
                 return True
             traces.backdate(site)
             writer.add(Layer(*traces.changes(site, [APP, TMP])))
         return False
 
-    def start(self) -> "Start":
+    def start(self) -> "SiteSpec":
         """The app as it is after the install."""
         from pipeline.proxy.authority import Authority
-        from pipeline.sandbox.calls import World
-        from pipeline.sandbox.site import Start
+        from pipeline.sandbox.calls import Upstreams
+        from pipeline.sandbox.site import SiteSpec
 
         project, script = self.project, self.project.script()
         installed = _laid_over(self.source().stored, self.install.ensure())
-        serve, authority = script.file.serve, Authority(project.steps / "ca")
-        return Start(
+        serve, authority = script.contents.serve, Authority(project.steps / "ca")
+        return SiteSpec(
             runtimes.runtime(project),
             runtimes.php(project, self.version),
             project.store,
             project.steps,
             tree.under(in_tree(APP), installed),
             serve,
-            World(authority, script.recorded_calls, script.mocks, serve.outbound.ignore),
+            Upstreams(authority, script.recorded_calls, script.mocks, serve.outbound.ignore),
             runtimes.instant(project),
         )
 
     @contextmanager
     def serving(
-        self, start: "Start", afresh: bool, first: Callable[["Site"], None] = lambda _: None
+        self, start: "SiteSpec", afresh: bool, first: Callable[["Site"], None] = lambda _: None
     ) -> Iterator["Site"]:
         """The app, set up and served. `afresh` runs setup again, whatever is cached."""
         from pipeline.sandbox import traces
@@ -153,10 +153,10 @@ class Side:
 
         project, script = self.project, self.project.script()
         php, source = runtimes.php(project, self.version), self.source()
-        memo_key = sealed.digest(php.build, script.file.serve.ini)
+        memo_key = sealed.digest(php.build, script.contents.serve.ini)
         memo = project.steps / f"compile-{self.version}"
         check = reach.CompileCheck(source.files if self.is_hop else {}, memo, memo_key)
-        start = replace(self.start(), kit_files=check.kit_files)
+        start = replace(self.start(), support_files=check.support_files)
         with self.serving(start, again, check.start) as site:
             sender = client.Client(site, script)
             requests = console.count(len(script.requests), "request")
@@ -180,9 +180,9 @@ class Side:
         return Summary(
             fingerprint=fingerprint(project),
             php=php.version,
-            runtime=site.start.runtime.kind,
+            runtime=site.spec.runtime.kind,
             extensions=php.extensions,
-            instant=site.start.instant,
+            instant=site.spec.instant,
             recorded_at=int(time.time()),
             source=source.content_digest,
             loaded=sender.loaded(),

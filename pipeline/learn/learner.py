@@ -1,8 +1,8 @@
 """Turns the values that vary between runs of the old app into normalizers.
 
-A rule is a value's shape, anchored on the text before it. The anchor is the shortest that hides no
-value which was steady, so one rule serves all the pages that share it and hides nothing beside it.
-It names those pages, as nothing is known of any others.
+Each is a value's shape, anchored on the text before it. The anchor is the shortest that hides no
+value which was steady, so one normalizer serves all the pages that share the value, and hides
+nothing beside it. It names those pages, as nothing is known of any others.
 """
 
 import re
@@ -18,9 +18,9 @@ from pipeline.compare.view import Part, View, Viewer
 from pipeline.compare.volatile import Findings, Spot
 from pipeline.learn import anchor
 from pipeline.recording.model import Answer
-from pipeline.requestfile.outline import VOLATILE, Rule
+from pipeline.requestfile.outline import VOLATILE, Normalizer
 
-MOST_RULES = 200
+MOST_NORMALIZERS = 200
 _MOST_NUMBERS = 40
 _NAMES_A_TOKEN = re.compile(
     r"(?i)[cx]srf|(?<!an)nonce|sectok|sess(?:key|(?:ion)?_?id)|^_?(?:form_?)?token$"
@@ -39,7 +39,7 @@ class _Sighting:
 
 @dataclass(frozen=True)
 class _Form:
-    """What the rules for some sightings have in common."""
+    """What the normalizers for some sightings have in common."""
 
     scope: str
     anchor: tuple[str, ...]  # the nearest first
@@ -99,9 +99,11 @@ class Learner:
         self._sightings[form].append(_Sighting(place, request, before, spots[0].samples))
         self._varying.update((*place[:2], spot.start) for spot in spots)
 
-    def rules(self, texts: Texts) -> list[Rule]:
+    def normalizers(self, texts: Texts) -> list[Normalizer]:
         """`texts` has every answer of the first run, the steady ones too."""
-        forms = sorted(self._sightings, key=lambda form: -len(self._sightings[form]))[:MOST_RULES]
+        forms = sorted(self._sightings, key=lambda form: -len(self._sightings[form]))[
+            :MOST_NORMALIZERS
+        ]
         finders = {form: pattern.compiled(_pattern(form, form.anchor)) for form in forms}
         steady: dict[_Form, list[_Sighting]] = defaultdict(list)
         for number, request, view in texts if forms else ():
@@ -118,11 +120,13 @@ class Learner:
                         if self._was_steady((number, position, start))
                     ]
         found = [
-            rule
+            normalizer
             for form in forms
-            for rule in self._narrowed(form, self._sightings[form], steady[form], len(form.anchor))
+            for normalizer in self._narrowed(
+                form, self._sightings[form], steady[form], len(form.anchor)
+            )
         ]
-        return _named_apart(found[:MOST_RULES])
+        return _named_apart(found[:MOST_NORMALIZERS])
 
     def _was_steady(self, place: _Place) -> bool:
         findings = self._findings.get(place[:2])
@@ -131,7 +135,7 @@ class Learner:
 
     def _narrowed(
         self, form: _Form, sightings: list[_Sighting], steady: list[_Sighting], depth: int
-    ) -> Iterator[Rule]:
+    ) -> Iterator[Normalizer]:
         """Lengthens the anchor until it hides no steady value, or else names the requests."""
         steps = tuple(sightings[0].before[:depth])
         steady = [sighting for sighting in steady if tuple(sighting.before[:depth]) == steps]
@@ -141,7 +145,7 @@ class Learner:
         if not steady or (is_telling and _steady_by_chance(sightings, steady)):
             # Any other value says nothing of its like in requests that are added later.
             seen_in = sorted({sighting.request for sighting in (*sightings, *steady)})
-            yield _rule(form, steps, () if form.is_token else tuple(seen_in))
+            yield _normalizer(form, steps, () if form.is_token else tuple(seen_in))
         elif not longest and not _alike(sightings, steady):
             branches: dict[tuple[str, ...], list[_Sighting]] = defaultdict(list)
             for sighting in sightings:
@@ -151,7 +155,7 @@ class Learner:
         elif not longest:
             yield from self._narrowed(form, sightings, steady, len(sightings[0].before))
         elif not {sighting.request for sighting in steady} & requests:
-            yield _rule(form, steps, tuple(sorted(requests)))
+            yield _normalizer(form, steps, tuple(sorted(requests)))
         else:
             for sighting in sightings:
                 self.unsteady[sighting.place[0]] = (
@@ -161,13 +165,15 @@ class Learner:
 
 def lesson(
     viewer: Viewer, varying: Iterable[Sequence[Answer]], first_run: Iterable[Answer]
-) -> tuple[list[Rule], dict[int, str]]:
-    """The rules for answers as each run gave them, and why some vary beyond what rules cover."""
+) -> tuple[list[Normalizer], dict[int, str]]:
+    """The normalizers for these answers, and why some vary beyond what they cover."""
     learner = Learner()
     for runs in varying:
         learner.see(runs[0].number, runs[0].request, [*map(viewer.normalized, runs)])
-    rules = learner.rules((a.number, a.request, viewer.normalized(a)) for a in first_run)
-    return rules, learner.unsteady
+    normalizers = learner.normalizers(
+        (a.number, a.request, viewer.normalized(a)) for a in first_run
+    )
+    return normalizers, learner.unsteady
 
 
 def _scope(part: Part) -> str:
@@ -217,22 +223,30 @@ def _pattern(form: _Form, steps: Sequence[str]) -> str:
     return rf"{flags}{start}\K{values}(?={form.after})"
 
 
-def _rule(form: _Form, steps: Sequence[str], requests: tuple[str, ...]) -> Rule:
+def _normalizer(form: _Form, steps: Sequence[str], requests: tuple[str, ...]) -> Normalizer:
     replace = VOLATILE + "".join(f"${{{n}}}{VOLATILE}" for n in range(1, len(form.shapes)))
-    return Rule(form.name, _pattern(form, steps), replace, form.scope, requests)
+    return Normalizer(form.name, _pattern(form, steps), replace, form.scope, requests)
 
 
-def _named_apart(rules: list[Rule]) -> list[Rule]:
+def _named_apart(normalizers: list[Normalizer]) -> list[Normalizer]:
     taken: dict[str, int] = defaultdict(int)
     named = []
-    for rule in dict.fromkeys(rules):
-        taken[rule.name] += 1
-        name = rule.name if taken[rule.name] == 1 else f"{rule.name} ({taken[rule.name]})"
-        named.append(Rule(name, rule.pattern, rule.replace, rule.scope, rule.requests))
+    for normalizer in dict.fromkeys(normalizers):
+        taken[normalizer.name] += 1
+        name = (
+            normalizer.name
+            if taken[normalizer.name] == 1
+            else f"{normalizer.name} ({taken[normalizer.name]})"
+        )
+        named.append(
+            Normalizer(
+                name, normalizer.pattern, normalizer.replace, normalizer.scope, normalizer.requests
+            )
+        )
     return named
 
 
-def stretch(name: str, request: str, bodies: Sequence[bytes]) -> Rule:
+def stretch(name: str, request: str, bodies: Sequence[bytes]) -> Normalizer:
     """Hides one answer's body from the first line that varies to the last, and no more."""
     first = bodies[0]
     start = min(diff.shared(first, body) for body in bodies)
@@ -249,4 +263,4 @@ def stretch(name: str, request: str, bodies: Sequence[bytes]) -> Rule:
     tail = next((text for text in tails if first.rfind(text) == end), tails[-1])
     after = f"(?={pattern.literal(tail)})" if tail else ""
     text = rf"(?s){pattern.literal(lead)}\K.*{after}" if lead else rf"(?s)\A.*{after}"
-    return Rule(name, text, UNSTEADY, "page", (request,))
+    return Normalizer(name, text, UNSTEADY, "page", (request,))

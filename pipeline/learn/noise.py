@@ -6,14 +6,14 @@ from pipeline.compare.verdict import Verdict
 from pipeline.compare.view import View, Viewer
 from pipeline.learn import learner
 from pipeline.recording.model import Answer, Recording
-from pipeline.requestfile.outline import Rules
+from pipeline.requestfile.outline import Comparison
 
 
-def mark(
-    verdict: Verdict, rules: Rules, baseline: Recording, again: Recording, hop: Recording
+def content_stamp(
+    verdict: Verdict, comparison: Comparison, baseline: Recording, again: Recording, hop: Recording
 ) -> None:
-    runs, alike = (baseline, again, hop), Likeness(baseline.meta, rules).in_each
-    old, new = Viewer(rules, baseline.meta.php), Viewer(rules, hop.meta.php)
+    runs, alike = (baseline, again, hop), Likeness(baseline.meta, comparison).in_each
+    old, new = Viewer(comparison, baseline.meta.php), Viewer(comparison, hop.meta.php)
     varying = []
     for difference in verdict.differences:
         first, second, now = alike(runs, difference.number)
@@ -25,7 +25,7 @@ def mark(
     found, _ = learner.lesson(
         old, (alike(runs[:2], d.number) for d in varying), baseline.records(Answer)
     )
-    steadied = rules.plus(found)
+    steadied = comparison.plus(found)
     old, new = Viewer(steadied, baseline.meta.php), Viewer(steadied, hop.meta.php)
     alike = Likeness(baseline.meta, steadied).in_each
     for difference in varying:

@@ -1,4 +1,4 @@
-"""Several runs of the old app -> the rules that make them alike, and what no rule can."""
+"""Several runs of the old app -> the normalizers that make them alike, and what none can."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,40 +7,40 @@ from pipeline.compare.likeness import Likeness
 from pipeline.compare.view import Viewer
 from pipeline.learn import learner
 from pipeline.recording.model import Answer, Recording
-from pipeline.requestfile.outline import Rule, Rules
+from pipeline.requestfile.outline import Comparison, Normalizer
 
-STRETCH_PREFIX = "unsteady: "  # starts the name of a rule that hides a stretch
+STRETCH_PREFIX = "unsteady: "  # starts the name of a normalizer that hides a stretch
 
 
 @dataclass(frozen=True)
 class Lesson:
-    rules: list[Rule]
-    unsteady: dict[int, str]  # why, for each answer that the rules do not steady
+    normalizers: list[Normalizer]
+    unsteady: dict[int, str]  # why, for each answer that the normalizers do not steady
 
 
 def varying(
-    rules: Rules, runs: Sequence[Recording], among: Iterable[int] | None = None
+    comparison: Comparison, runs: Sequence[Recording], among: Iterable[int] | None = None
 ) -> list[int]:
-    """The numbers of the answers that the rules do not steady."""
-    viewer, alike = Viewer(rules, runs[0].meta.php), Likeness(runs[0].meta, rules).in_each
+    """The numbers of the answers that the normalizers do not steady."""
+    viewer, alike = Viewer(comparison, runs[0].meta.php), Likeness(runs[0].meta, comparison).in_each
     numbers = range(1, len(runs[0]) + 1) if among is None else among
     return [n for n in numbers if len(set(map(viewer.view, alike(runs, n)))) > 1]
 
 
 def lesson(
-    rules: Rules, runs: Sequence[Recording], may_stretch: Callable[[Answer], bool]
+    comparison: Comparison, runs: Sequence[Recording], may_stretch: Callable[[Answer], bool]
 ) -> Lesson:
-    php, numbers = runs[0].meta.php, varying(rules, runs)
-    alike = Likeness(runs[0].meta, rules).in_each
+    php, numbers = runs[0].meta.php, varying(comparison, runs)
+    alike = Likeness(runs[0].meta, comparison).in_each
     found, reasons = learner.lesson(
-        Viewer(rules, php), (alike(runs, n) for n in numbers), runs[0].records(Answer)
+        Viewer(comparison, php), (alike(runs, n) for n in numbers), runs[0].records(Answer)
     )
-    numbers = varying(rules.plus(found), runs, numbers)
-    why = {n: reasons.get(n, "it varies in a way that no rule covers") for n in numbers}
-    viewer = Viewer(rules.plus(found), php)
+    numbers = varying(comparison.plus(found), runs, numbers)
+    why = {n: reasons.get(n, "it varies in a way that no normalizer covers") for n in numbers}
+    viewer = Viewer(comparison.plus(found), php)
     for answers in (alike(runs, n) for n in numbers):
         first, bodies = answers[0], [viewer.normalized(each)[1].text for each in answers]
         if may_stretch(first) and len(set(bodies)) > 1:
             name = f"{STRETCH_PREFIX}{first.identity}: {why[first.number]}"
             found.append(learner.stretch(name, first.identity, bodies))
-    return Lesson(found, {n: why[n] for n in varying(rules.plus(found), runs, numbers)})
+    return Lesson(found, {n: why[n] for n in varying(comparison.plus(found), runs, numbers)})

@@ -12,7 +12,7 @@ import httptools
 
 from pipeline.content import BODY_LIMIT, as_bytes, as_text
 from pipeline.proxy.authority import Authority
-from pipeline.proxy.message import Reply, Request
+from pipeline.proxy.message import ProxyRequest, Reply
 from pipeline.proxy.responder import Responder
 
 _TLS_HANDSHAKE = 0x16
@@ -32,7 +32,7 @@ class Connection(asyncio.Protocol):
         self._tls: ssl.SSLObject | None = None
         self._shaking = False
         self._declined = b""
-        self._waiting: deque[tuple[Request, bool]] = deque()
+        self._waiting: deque[tuple[ProxyRequest, bool]] = deque()
         self.pending: asyncio.Future[None] | None = None
         self._closed = self._done_sending = False
         self._parser = httptools.HttpRequestParser(self)
@@ -120,13 +120,13 @@ class Connection(asyncio.Protocol):
 
     def _distrusted(self, how: str) -> None:
         self._responder.refuse(
-            Request("CONNECT", self._where(), "", {}, b""),
+            ProxyRequest("CONNECT", self._where(), "", {}, b""),
             f"The client does not trust the proxy's CA ({how}). "
             f"Have it trust {self._authority.certificate}.",
         )
 
     def _refuse(self, why: str) -> None:
-        request = Request("CONNECT", self._where(), "", {}, b"")
+        request = ProxyRequest("CONNECT", self._where(), "", {}, b"")
         self._send(request, self._responder.refuse(request, why), False)
 
     def on_url(self, piece: bytes) -> None:
@@ -165,7 +165,7 @@ class Connection(asyncio.Protocol):
             host = as_text(headers.get(b"host", b"")) or self._where()
             origin = f"https://{host}" if self._tls else f"http://{host}"
         keep_open = self._parser.should_keep_alive() and self._parser.get_http_version() == "1.1"
-        self._waiting.append((Request(method, origin, target, headers, body), keep_open))
+        self._waiting.append((ProxyRequest(method, origin, target, headers, body), keep_open))
         self._answer_waiting()
 
     def _answer_waiting(self) -> None:
@@ -177,7 +177,7 @@ class Connection(asyncio.Protocol):
                 self.pending = asyncio.ensure_future(self._send_later(request, reply, keep_open))
 
     async def _send_later(
-        self, request: Request, coming: Awaitable[Reply], keep_open: bool
+        self, request: ProxyRequest, coming: Awaitable[Reply], keep_open: bool
     ) -> None:
         reply = await coming
         self.pending = None
@@ -186,7 +186,7 @@ class Connection(asyncio.Protocol):
         if self._done_sending and not self.pending:
             self._close()
 
-    def _send(self, request: Request, reply: Reply, keep_open: bool) -> None:
+    def _send(self, request: ProxyRequest, reply: Reply, keep_open: bool) -> None:
         end = b"\r\n" if keep_open else b"Connection: close\r\n\r\n"
         self._write(reply.head + end + (b"" if request.method == "HEAD" else reply.body))
         if not keep_open:

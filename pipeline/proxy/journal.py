@@ -6,7 +6,7 @@ from collections import Counter
 
 from pipeline import console
 from pipeline.console import Styled
-from pipeline.proxy.message import Request
+from pipeline.proxy.message import ProxyRequest
 from pipeline.proxy.responder import MISSED
 
 _FLUSH_SECONDS = 0.05
@@ -22,7 +22,7 @@ class Journal:
         self._misses: Counter[tuple[str, str]] = Counter()
         self._lines: list[str | Styled] = []
 
-    def tell(self, request: Request, status: int, outcome: str, why: str) -> None:
+    def tell(self, request: ProxyRequest, status: int, outcome: str, why: str) -> None:
         if not self._lines:
             asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self.flush)
         what = f"{request.method} {request.url[:_URL_WIDTH]}"

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz, process
 from pipeline.content import as_bytes, header
 from pipeline.proxy import fields, secrets
 from pipeline.proxy.har import Entry
-from pipeline.proxy.message import Reply, Request
+from pipeline.proxy.message import ProxyRequest, Reply
 
 _Place = tuple[str, str, str]  # the method, the host and the path
 _Key = tuple[_Place, fields.Fields]
@@ -30,7 +30,7 @@ class _Recorded:
     used: bool = False
     _replies: dict[int, Reply] = field(default_factory=dict)
 
-    def reply(self, request: Request) -> Reply | None:
+    def reply(self, request: ProxyRequest) -> Reply | None:
         entry: Entry | None = self.entry
         if self.entry.status == 304 and not (
             b"if-none-match" in request.headers or b"if-modified-since" in request.headers
@@ -88,7 +88,7 @@ class _Address:
         earlier = (answer.cached or answer.entry for answer in reversed(self.every.answers))
         return next((each for each in earlier if each.status == 200), None)
 
-    def take(self, request: Request) -> _Recorded | Miss:
+    def take(self, request: ProxyRequest) -> _Recorded | Miss:
         if self.parts and (part := self.parts.get(request.header("range"))):
             return part.take()
         if len(self.by_body) == 1 and not self.flawed:
@@ -146,7 +146,7 @@ class Matcher:
         key = self._key(*_split(method, url))
         return self._addresses.get(key) or Miss(self._nearest(url, key))
 
-    def match(self, request: Request) -> tuple[Reply, float] | Miss:
+    def match(self, request: ProxyRequest) -> tuple[Reply, float] | Miss:
         """The reply and how long the server took over it."""
         address = self._address(request.method, request.url)
         answer = address if isinstance(address, Miss) else address.take(request)
@@ -161,10 +161,9 @@ class Matcher:
             return "The recording has no requests."
         near = place
         if place not in self._by_place:
-            nearest = process.extractOne(" ".join(place)[:500], [*self._places], scorer=fuzz.ratio)
-            near = self._places[nearest[0]]
+            near = self._places[_most_like(" ".join(place), [*self._places])]
         urls = self._by_place[near]
-        near_url = process.extractOne(url[:500], list(urls), scorer=fuzz.ratio)[0]
+        near_url = _most_like(url, list(urls))
         differs = [
             f"the {part} is {ours}, not {theirs}"
             for part, ours, theirs in zip(("method", "host", "path"), place, near, strict=True)
@@ -175,3 +174,8 @@ class Matcher:
         if query != recorded:
             differs.append(f"the query differs in {', '.join(names) or 'its repeated fields'}")
         return f"Nearest: {near[0]} {near_url}\nHere {'; '.join(differs)}."
+
+
+def _most_like(text: str, choices: list[str]) -> str:
+    found = process.extractOne(text[:500], choices, scorer=fuzz.ratio)
+    return found[0] if found else choices[0]

@@ -18,7 +18,7 @@ NOT_PASSED_ON = frozenset(
 
 
 @dataclass(slots=True)
-class Request:
+class ProxyRequest:
     method: str
     origin: str  # scheme://host[:port]
     target: str  # the path and the query

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from pipeline import userfile
 from pipeline.content import as_bytes, method
-from pipeline.proxy.message import Reply, Request, plain
+from pipeline.proxy.message import ProxyRequest, Reply, plain
 
 _Milliseconds = Annotated[float, Field(ge=0, le=3_600_000)]
 
@@ -91,7 +91,7 @@ class Mock(_Strict):
     matcher: Criteria = Criteria()
     action: Action
 
-    def matches(self, request: Request) -> bool:
+    def matches(self, request: ProxyRequest) -> bool:
         wanted, url = self.matcher, urlsplit(request.url)
         return (
             self.enabled

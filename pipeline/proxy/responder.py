@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.proxy import har
 from pipeline.proxy.matcher import Matcher, Miss
-from pipeline.proxy.message import Reply, Request, plain
+from pipeline.proxy.message import ProxyRequest, Reply, plain
 
 if TYPE_CHECKING:
     from pipeline.proxy.mocks import Mock
@@ -19,13 +19,13 @@ RECORDED, MOCKED, PASSED, MISSED = "recorded", "mocked", "passed", "missed"
 class Responder:
     matcher: Matcher
     # Hears of every request: its status, who answered, and why if nobody did.
-    tell: Callable[[Request, int, str, str], object]
+    tell: Callable[[ProxyRequest, int, str, str], object]
     mocks: "Sequence[Mock]" = ()
     timing: bool = False
-    may_pass: Callable[[Request], bool] = lambda _: False
+    may_pass: Callable[[ProxyRequest], bool] = lambda _: False
     keep: Callable[[har.Entry], object] = lambda _: None
 
-    def answer(self, request: Request) -> Reply | Awaitable[Reply]:
+    def answer(self, request: ProxyRequest) -> Reply | Awaitable[Reply]:
         for mock in self.mocks:
             if mock.matches(request):
                 action = mock.action
@@ -37,11 +37,11 @@ class Responder:
                 return action.reply
         return self._unmocked(request)
 
-    def refuse(self, request: Request, why: str) -> Reply:
+    def refuse(self, request: ProxyRequest, why: str) -> Reply:
         self.tell(request, 504, MISSED, why)
         return plain(504, f"not in recording\n{request.method} {request.url}\n{why}")
 
-    def _unmocked(self, request: Request) -> Reply | Awaitable[Reply]:
+    def _unmocked(self, request: ProxyRequest) -> Reply | Awaitable[Reply]:
         if request.headers.get(b"upgrade", b"").lower() == b"websocket":
             return self.refuse(request, f"{har.WEBSOCKET}.")
         if b"content-type" in request.headers and har.is_grpc(request.header("content-type")):
@@ -59,7 +59,7 @@ class Responder:
         await asyncio.sleep(seconds)
         return reply if isinstance(reply, Reply) else await reply
 
-    async def _pass_on(self, request: Request) -> Reply:
+    async def _pass_on(self, request: ProxyRequest) -> Reply:
         from pipeline.proxy import upstream
 
         entry = await upstream.fetch(request)

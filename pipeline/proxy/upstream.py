@@ -13,7 +13,7 @@ from requests.adapters import HTTPAdapter
 from pipeline import content
 from pipeline.content import as_text
 from pipeline.proxy.har import Entry
-from pipeline.proxy.message import NOT_PASSED_ON, Request
+from pipeline.proxy.message import NOT_PASSED_ON, ProxyRequest
 
 _SECONDS = 60
 _AT_ONCE = 64
@@ -23,12 +23,12 @@ _adapter = HTTPAdapter(pool_maxsize=_AT_ONCE)
 _VIA = f"1.1 hopgate-{os.urandom(4).hex()}"
 
 
-async def fetch(request: Request) -> Entry:
+async def fetch(request: ProxyRequest) -> Entry:
     """The exchange. If it failed, its `flaw` says why."""
     return await asyncio.get_running_loop().run_in_executor(_threads, _fetch, request)
 
 
-def _fetch(request: Request) -> Entry:
+def _fetch(request: ProxyRequest) -> Entry:
     sent = [(as_text(name), value.decode("latin-1")) for name, value in request.headers.items()]
     kept = [(as_text(name), as_text(value)) for name, value in request.headers.items()]
     entry = Entry(request.method, request.url, kept, request.header("content-type"), request.body)

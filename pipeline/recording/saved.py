@@ -14,7 +14,7 @@ import msgspec
 from pipeline import atomic, content
 from pipeline.errors import HopgateError
 from pipeline.recording.model import FORMAT, Answer, Recording, Summary
-from pipeline.workspace.tree import Entry, Tree
+from pipeline.workspace.tree import FileInfo, Tree
 
 
 def _without_log(answer: Answer) -> Answer:
@@ -90,7 +90,7 @@ def read(path: Path, add: Callable[[Answer], None]) -> tuple[Summary, Tree]:
             )
         summary = msgspec.convert(next(_items(path, "summary")), Summary)
         files = {
-            unquote_to_bytes(name): Entry(0, bytes.fromhex(digest), 0, int(mtime))
+            unquote_to_bytes(name): FileInfo(0, bytes.fromhex(digest), 0, int(mtime))
             for name, mtime, digest in next(_items(path, "files"))
         }
         number = 0

@@ -12,7 +12,7 @@ from pipeline.errors import HopgateError
 from pipeline.recording.model import TIMED_OUT, Answer, Effect, PhpError
 from pipeline.replay import decode, effects, encode, phplog
 from pipeline.replay.cookies import Cookies, Jar
-from pipeline.requestfile.load import Script
+from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.model import Request
 from pipeline.sandbox.site import Exchange, Site
 
@@ -35,8 +35,8 @@ class Visitor:
 
 
 class Client:
-    def __init__(self, site: Site, script: Script) -> None:
-        self._site, self.script = site, script
+    def __init__(self, site: Site, request_file: RequestFile) -> None:
+        self._site, self.request_file = site, request_file
         self._number = self._timeouts = 0
         self._cookies = Cookies()
         self._visitors: dict[str, Visitor] = {}
@@ -56,7 +56,7 @@ class Client:
         self._timeouts = 0
 
     def replay(self) -> Iterator[tuple[Request, Answer]]:
-        for sequence in self.script.sequences:
+        for sequence in self.request_file.sequences:
             name = str(sequence.name)
             visitor = self._visitors[name] = self.visitor(name, sequence.after)
             for request in sequence.requests:
@@ -68,7 +68,9 @@ class Client:
 
     def _add_effects(self, answer: Answer) -> None:
         site = self._site
-        answer.effects += effects.observe(site, self.script.file.effects, answer.number - 1)
+        answer.effects += effects.observe(
+            site, self.request_file.contents.effects, answer.number - 1
+        )
         answer.calls += site.outbound.take() if site.outbound else []
 
     def send(self, request: Request, visitor: Visitor) -> Answer:
@@ -78,9 +80,13 @@ class Client:
         if self._timeouts >= _TIMEOUTS_IN_A_ROW:
             answer.failure = f"not sent, as {_TIMEOUTS_IN_A_ROW} requests in a row had hung"
             return answer
-        site, script = self._site, self.script
+        site, request_file = self._site, self.request_file
         message = encode.message(
-            request, script.file.defaults.headers, visitor.captured, visitor.jar, script.uploads
+            request,
+            request_file.contents.defaults.headers,
+            visitor.captured,
+            visitor.jar,
+            request_file.uploads,
         )
         exchange = site.exchange(message, request.timeout, second)
         self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
@@ -92,7 +98,7 @@ class Client:
         if isinstance(response, str):
             answer.failure = _FAILURES[response].format(seconds=request.timeout)
         else:
-            now = time.time() if site.start.instant is None else site.start.instant + second
+            now = time.time() if site.spec.instant is None else site.spec.instant + second
             answer.status, answer.body = response.status, response.body
             answer.headers = self._cookies.take(response.headers, visitor.jar, now)
         for name, text in request.capture.items():
@@ -105,7 +111,7 @@ class Client:
     def _errors(self, raw_log: bytes) -> list[tuple[PhpError, int]]:
         log = phplog.read(raw_log, self._site.app)
         self._loaded |= log.loaded
-        expected = self._site.start.php.version
+        expected = self._site.spec.php.version
         if other := log.versions - {expected}:
             raise HopgateError(
                 f"PHP {other.pop()} served the app where {expected} should have. Check what `php` "

@@ -15,7 +15,7 @@ from pipeline import content
 from pipeline.content import as_bytes, as_text
 from pipeline.recording.model import Effect
 from pipeline.requestfile.model import Effects
-from pipeline.runtime.protocol import APP, KIT, TMP
+from pipeline.runtime.protocol import APP, SUPPORT, TMP
 from pipeline.sandbox.site import Site
 
 FAILED = b"hopgate could not look: it "
@@ -34,7 +34,7 @@ def observe(site: Site, named: Effects, second: int) -> list[Effect]:
         found += [
             Effect("file", name, site.read(path) or b"") for name, path in _matching(site, glob)
         ]
-    output = f"{site.root}{KIT}/run/effect"
+    output = f"{site.root}{SUPPORT}/run/effect"
     for command in named.commands:
         done = site.run(f"exec >{shlex.quote(output)}\n{command}", second)
         failure = b"" if done.code == 0 else FAILED + as_bytes(done.failure()) + b"\n"

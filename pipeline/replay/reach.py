@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.console import printable
 from pipeline.recording.model import PhpError
-from pipeline.runtime.protocol import APP, KIT, TMP
+from pipeline.runtime.protocol import APP, SUPPORT, TMP
 from pipeline.workspace import sealed
 from pipeline.workspace.tree import Tree
 
@@ -55,12 +55,14 @@ class CompileCheck:
         self._new = [
             path for path, entry in self._files.items() if entry.content not in self._known
         ]
-        self.kit_files = {"to-compile": b"\0".join(b"./" + path for path in self._new)}
+        self.support_files = {"to-compile": b"\0".join(b"./" + path for path in self._new)}
         self._job = b""
 
     def start(self, site: "Site") -> None:
         if self._new:
-            paths = shlex.join(f"{site.root}{KIT}/{name}" for name in ("compile.php", "to-compile"))
+            paths = shlex.join(
+                f"{site.root}{SUPPORT}/{name}" for name in ("compile.php", "to-compile")
+            )
             command = f"exec nice php -d display_errors=0 {paths} 2>/dev/null"
             self._job = site.relay.start(command, site.app)
 

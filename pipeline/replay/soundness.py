@@ -7,7 +7,7 @@ from pipeline import console
 from pipeline.errors import Red
 from pipeline.recording.model import TIMED_OUT, Answer
 from pipeline.replay import effects
-from pipeline.requestfile.model import Request, RequestFile
+from pipeline.requestfile.model import Contents, Request
 
 _MOST_PROBLEMS = 10
 _ALLOW_WEAK = (
@@ -16,7 +16,7 @@ _ALLOW_WEAK = (
 
 
 class Soundness:
-    def __init__(self, file: RequestFile) -> None:
+    def __init__(self, file: Contents) -> None:
         self._file = file
         self._problems: list[str] = []
         self._unseen = {*file.effects.sqlite, *file.effects.files}

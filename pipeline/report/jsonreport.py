@@ -45,7 +45,9 @@ def write(path: Path, verdict: Verdict) -> None:
                 for name, did in verdict.hidden.items()
             },
             "left_running": verdict.left_running,
-            "suggested_normalizers": [rule.as_written() for rule in verdict.suggestions],
+            "suggested_normalizers": [
+                normalizer.as_written() for normalizer in verdict.suggestions
+            ],
             "outbound": [
                 {"number": n, "call": call, "outcome": how} for n, call, how in verdict.calls
             ],

@@ -13,8 +13,8 @@ from pipeline.report import sentences
 from pipeline.report.files import Files
 
 _MOST_GROUPS = 6
-_MOST_RULES = 3
-_RULE_WIDTH = 400
+_MOST_NORMALIZERS = 3
+_NORMALIZER_WIDTH = 400
 _COLOURS = {"-": "red", "+": "green", " ": "dim"}
 
 
@@ -114,9 +114,9 @@ def _how_to_accept(verdict: Verdict) -> Iterator[str]:
 def _suggestions(verdict: Verdict) -> Iterator[str]:
     if not verdict.suggestions:
         return
-    rules = [json.dumps(rule.as_written()) for rule in verdict.suggestions]
-    if len(rules) > _MOST_RULES or max(map(len, rules)) > _RULE_WIDTH:
+    normalizers = [json.dumps(normalizer.as_written()) for normalizer in verdict.suggestions]
+    if len(normalizers) > _MOST_NORMALIZERS or max(map(len, normalizers)) > _NORMALIZER_WIDTH:
         yield render("To hide the noise, run `hopgate replay:learn`.")
         return
     yield render("To hide the noise, run `hopgate replay:learn`, or add to `normalize`:")
-    yield from (render(f"  {rule}") for rule in rules)
+    yield from (render(f"  {normalizer}") for normalizer in normalizers)

@@ -15,11 +15,11 @@ from pipeline.requestfile.outline import (
     ACCEPTED,
     LEARNED,
     Accepted,
-    Plan,
-    Rule,
-    Rules,
+    Comparison,
+    Normalizer,
+    Outline,
     additions,
-    mark,
+    content_stamp,
 )
 from pipeline.workspace.sealed import digest
 
@@ -27,25 +27,25 @@ if TYPE_CHECKING:
     from pipeline.proxy.har import Entry
     from pipeline.proxy.mocks import Mock
 
-T = TypeVar("T", bound=model.Part)
+T = TypeVar("T", bound=model.Section)
 _JSON_VALUE = r'("(?:[^"\\]|\\.)*+"|[\[{](?:[^"\[\]{}]++|(?1))*+[\]}])|[^\s,\[\]{}]+'
 
 
 @dataclass
-class Script:
+class RequestFile:
     """A checked request file. The files that it names are read once, when first needed."""
 
     path: Path
-    file: model.RequestFile
-    marks: dict[bytes, str]
+    contents: model.Contents
+    stamps: dict[bytes, str]
 
     def _watched(self, path: Path) -> Path:
-        self.marks.setdefault(os.fsencode(path), mark(path))
+        self.stamps.setdefault(os.fsencode(path), content_stamp(path))
         return path
 
     @cached_property
     def sequences(self) -> list[model.Sequence]:
-        return self.file.running()
+        return self.contents.running()
 
     @cached_property
     def requests(self) -> list[model.Request]:
@@ -67,7 +67,7 @@ class Script:
     @cached_property
     def recorded_calls(self) -> "list[Entry]":
         entries: list[Entry] = []
-        for name in self.file.serve.outbound.har:
+        for name in self.contents.serve.outbound.har:
             from pipeline.proxy import har
 
             path = self._watched(self.path.parent / name)
@@ -81,7 +81,7 @@ class Script:
 
     @cached_property
     def mocks(self) -> "list[Mock]":
-        if not (name := self.file.serve.outbound.mocks):
+        if not (name := self.contents.serve.outbound.mocks):
             return []
         from pipeline.proxy import mocks
 
@@ -95,12 +95,12 @@ class Script:
             else kind.model_construct()
         )
 
-    def rules(self, app: Path) -> Rules:
+    def comparison(self, app: Path) -> Comparison:
         learned = self._optional(model.LearnedFile, app / LEARNED).normalize
-        normalizers = [*self.file.normalize, *learned]
-        compare = self.file.compare
-        return Rules(
-            (*_ignored_fields(self.file.serve.outbound.ignore), *expand(normalizers)),
+        normalizers = [*self.contents.normalize, *learned]
+        compare = self.contents.compare
+        return Comparison(
+            (*_ignored_fields(self.contents.serve.outbound.ignore), *expand(normalizers)),
             compare.whitespace != "exact",
             compare.json_ != "exact",
             tuple(name.lower() for name in compare.headers),
@@ -115,10 +115,10 @@ class Script:
                 "`hopgate replay:init --crawl`."
             )
 
-    def plan(self, app: Path) -> Plan:
+    def outline(self, app: Path) -> Outline:
         accepted = self._optional(model.AcceptedFile, app / ACCEPTED).accepted
-        serve = self.file.serve
-        return Plan(
+        serve = self.contents.serve
+        return Outline(
             fingerprint=self.fingerprint,
             serving=self._serving,
             count=len(self.requests),
@@ -127,16 +127,16 @@ class Script:
             fixtures=serve.fixtures,
             service_images=[service.image for service in serve.services],
             clock=serve.clock,
-            rules=self.rules(app),
+            comparison=self.comparison(app),
             accepted=[Accepted(**each.model_dump(exclude={"change"})) for each in accepted],
-            marks=self.marks,
+            stamps=self.stamps,
         )
 
     # Saved recordings hold the fingerprint, so it leaves out every default: a key that a later
     # release adds must not change it.
     @cached_property
     def _serving(self) -> str:
-        serve = _stated(self.file.serve)
+        serve = _stated(self.contents.serve)
         for key in ("env", "ini"):
             serve[key] = sorted(serve.get(key, {}).items())
         calls = [entry.digest() for entry in self.recorded_calls]
@@ -148,7 +148,7 @@ class Script:
             [each.name, each.after, [[_stated(r), r.has_json] for r in each.requests]]
             for each in self.sequences
         ]
-        rest = _stated(self.file, {"defaults", "effects", "allow_weak_baseline"})
+        rest = _stated(self.contents, {"defaults", "effects", "allow_weak_baseline"})
         return digest(self._serving, json.dumps([sequences, rest]), sorted(self.uploads.items()))
 
 
@@ -157,22 +157,22 @@ def _stated(part: Any, keys: set[str] | None = None) -> dict[str, Any]:
     return stated
 
 
-def expand(normalizers: list[model.Normalizer]) -> list[Rule]:
-    rules = []
+def expand(normalizers: list[model.NormalizerEntry]) -> list[Normalizer]:
+    expanded = []
     for each in normalizers:
         only = tuple(each.requests)
         if each.preset is None:
             text, field = each.pattern or "", tuple(each.field or ())
             name = each.name or text or ".".join(field)
-            rules.append(Rule(name, text, each.replace, each.in_, only, field))
+            expanded.append(Normalizer(name, text, each.replace, each.in_, only, field))
         else:
             name = each.preset.lower()
             for part in assets.table("presets")[name]:
-                rules.append(Rule(name, part["pattern"], part["replace"], "preset", only))
-    return rules
+                expanded.append(Normalizer(name, part["pattern"], part["replace"], "preset", only))
+    return expanded
 
 
-def _ignored_fields(names: list[str]) -> list[Rule]:
+def _ignored_fields(names: list[str]) -> list[Normalizer]:
     """A field too volatile to match a call on is too volatile to compare."""
     if not names:
         return []
@@ -180,7 +180,7 @@ def _ignored_fields(names: list[str]) -> list[Rule]:
     spellings = {escape(name, safe="") for name in names for escape in (quote, quote_plus)}
     encoded = "|".join(pattern.literal(each.encode()) for each in sorted(spellings))
     return [
-        Rule("serve.outbound.ignore", shape, "<IGNORED>", "calls")
+        Normalizer("serve.outbound.ignore", shape, "<IGNORED>", "calls")
         for shape in (
             rf"(?m)(?:^|[?&])(?:{field}|{encoded})=\K[^&\s]*",
             rf'"(?:{field})"\s*:\s*\K(?:{_JSON_VALUE})',
@@ -193,28 +193,28 @@ def _ignored_fields(names: list[str]) -> list[Rule]:
 
 def read(path: Path) -> tuple[Any, dict[bytes, str]]:
     """The raw data of a request file and its additions, and the marks of the files read."""
-    marks: dict[bytes, str] = {}
+    stamps: dict[bytes, str] = {}
 
     def one(file: Path) -> Any:
-        marks[os.fsencode(file)] = mark(file)
+        stamps[os.fsencode(file)] = content_stamp(file)
         if not file.suffix.lower().endswith("sonnet"):
             return userfile.read_json(file)
         value, imports = jsonnet.evaluate(file)
-        marks.update({os.fsencode(each): mark(each) for each in imports})
+        stamps.update({os.fsencode(each): content_stamp(each) for each in imports})
         return value
 
     data = one(path)
     for addition in additions(path):
         more = one(addition)
         todos = [problem for problem in checks.problems(more) if checks.TODO in problem]
-        sequences = userfile.checked(model.RequestFile, more, addition, todos).sequences
+        sequences = userfile.checked(model.Contents, more, addition, todos).sequences
         if not sequences or any(not key.startswith("$") for key in more.keys() - {"sequences"}):
             raise HopgateError(f'{addition} may hold "sequences" only. Move the rest to {path}.')
         if isinstance(data, dict) and isinstance(data.setdefault("sequences", []), list):
             data["sequences"] += more["sequences"]
-    return data, marks
+    return data, stamps
 
 
-def check(path: Path, data: Any, marks: dict[bytes, str]) -> Script:
-    file = userfile.checked(model.RequestFile, data, path, list(checks.problems(data)))
-    return Script(path, file, marks)
+def check(path: Path, data: Any, stamps: dict[bytes, str]) -> RequestFile:
+    file = userfile.checked(model.Contents, data, path, list(checks.problems(data)))
+    return RequestFile(path, file, stamps)

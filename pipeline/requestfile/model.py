@@ -32,7 +32,7 @@ def unnamed(position: int) -> str:
     return f"sequence {position}"
 
 
-class Part(BaseModel):
+class Section(BaseModel):
     """An object with fixed keys, in which `$` starts a comment."""
 
     model_config = ConfigDict(
@@ -45,12 +45,12 @@ class Part(BaseModel):
         return values.without_comments(data)
 
 
-class Expect(Part):
+class Expect(Section):
     status: Annotated[int, Field(ge=100, le=599)] | None = None
     contains: str | None = None
 
 
-class Upload(Part):
+class Upload(Section):
     """A file in a multipart upload: `content`, or a `path` beside the request file."""
 
     content: str | None = None
@@ -65,7 +65,7 @@ class Upload(Part):
         return self
 
 
-class Request(Part):
+class Request(Section):
     path: Annotated[str, values.like(r"(?s)/.*", "is not a path. Start it with /.")]
     name: Text | None = None
     method: Annotated[str, AfterValidator(content.method)] = "GET"
@@ -98,7 +98,7 @@ class Request(Part):
         return "json_" in self.model_fields_set
 
 
-class Sequence(Part):
+class Sequence(Section):
     name: Text | None = None
     after: Annotated[
         str | None, Field(description="An earlier sequence whose cookies and captures go on here.")
@@ -108,7 +108,7 @@ class Sequence(Part):
     todo: Any = None
 
 
-class Service(Part):
+class Service(Section):
     name: Annotated[str, values.like(r"[A-Za-z0-9][\w.-]*", "is not a host name. Correct it.")]
     image: str
     env: Environment = {}
@@ -116,14 +116,14 @@ class Service(Part):
     ready: Command | None = None
 
 
-class Outbound(Part):
+class OutboundSettings(Section):
     har: Texts = []
     mocks: str | None = None
     ignore: Texts = []
     allow_misses: bool = False
 
 
-class Serve(Part):
+class Serve(Section):
     docroot: AppPath = "."
     front_controller: AppPath | None = None
     setup: Command | None = None
@@ -134,7 +134,7 @@ class Serve(Part):
     clock: Annotated[
         bool | int, BeforeValidator(values.instant, json_schema_input_type=bool | str)
     ] = True
-    outbound: Outbound = Field(default_factory=Outbound)
+    outbound: OutboundSettings = Field(default_factory=OutboundSettings)
     todo: Any = None
 
     @model_validator(mode="after")
@@ -148,7 +148,7 @@ class Serve(Part):
         return self
 
 
-class Normalizer(Part):
+class NormalizerEntry(Section):
     """A preset, a pattern of one's own, or a JSON field."""
 
     preset: str | None = None
@@ -162,7 +162,7 @@ class Normalizer(Part):
     requests: Annotated[Texts, Field(description='Only for these, such as "GET /stats".')] = []
 
     @model_validator(mode="after")
-    def _known(self) -> "Normalizer":
+    def _known(self) -> "NormalizerEntry":
         presets = list(assets.table("presets"))
         if sum(each is not None for each in (self.preset, self.pattern, self.field)) != 1:
             raise ValueError('give one of a "pattern", a JSON "field" and the name of a preset.')
@@ -174,7 +174,7 @@ class Normalizer(Part):
         return self
 
 
-class Compare(Part):
+class Compare(Section):
     whitespace: Annotated[
         Literal["collapse", "loose", "ignore", "exact"], BeforeValidator(values.lower)
     ] = "collapse"
@@ -189,17 +189,17 @@ class Compare(Part):
     ] = False
 
 
-class Effects(Part):
+class Effects(Section):
     sqlite: Texts = []
     files: Texts = []
     commands: Texts = []
 
 
-class Defaults(Part):
+class Defaults(Section):
     headers: Headers = {}
 
 
-class RequestFile(Part):
+class Contents(Section):
     version: Literal[1] = 1
     serve: Serve = Field(default_factory=Serve)
     defaults: Defaults = Field(default_factory=Defaults)
@@ -207,9 +207,9 @@ class RequestFile(Part):
     sequences: list[Sequence] = []
     normalize: list[
         Annotated[
-            Normalizer,
+            NormalizerEntry,
             BeforeValidator(
-                values.shorthand("preset", str), json_schema_input_type=str | Normalizer
+                values.shorthand("preset", str), json_schema_input_type=str | NormalizerEntry
             ),
         ]
     ] = []
@@ -235,14 +235,14 @@ class RequestFile(Part):
         return found
 
 
-class LearnedFile(Part):
+class LearnedFile(Section):
     """hopgate.normalizers.toml"""
 
     version: Literal[1] = 1
-    normalize: list[Normalizer] = []
+    normalize: list[NormalizerEntry] = []
 
 
-class Acceptance(Part):
+class Acceptance(Section):
     sequence: str
     request: str
     php: str
@@ -253,7 +253,7 @@ class Acceptance(Part):
     edits: str
 
 
-class AcceptedFile(Part):
+class AcceptedFile(Section):
     """hopgate.accepted.toml"""
 
     version: Literal[1] = 1

@@ -16,7 +16,7 @@ VOLATILE = "<VOLATILE>"
 _WORTH_HASHING = 8 << 20
 
 
-class Rule(msgspec.Struct, frozen=True):
+class Normalizer(msgspec.Struct, frozen=True):
     """One pattern of a normalizer. `scope` is its `in`, or preset, or calls."""
 
     name: str
@@ -36,17 +36,17 @@ class Rule(msgspec.Struct, frozen=True):
         }
 
 
-class Rules(msgspec.Struct, frozen=True):
+class Comparison(msgspec.Struct, frozen=True):
     """All that decides whether two raw answers are the same."""
 
-    normalizers: tuple[Rule, ...] = ()
+    normalizers: tuple[Normalizer, ...] = ()
     fold_whitespace: bool = True
     json_by_value: bool = True
     headers: tuple[str, ...] = ()
     ignore_cookies: tuple[str, ...] = ()
     errors: str | None = None
 
-    def plus(self, more: Sequence[Rule]) -> "Rules":
+    def plus(self, more: Sequence[Normalizer]) -> "Comparison":
         return msgspec.structs.replace(self, normalizers=(*self.normalizers, *more))
 
 
@@ -60,7 +60,7 @@ class Accepted(msgspec.Struct, frozen=True):
     edits: str
 
 
-class Plan(msgspec.Struct, frozen=True):
+class Outline(msgspec.Struct, frozen=True):
     fingerprint: str
     serving: str  # the part of the fingerprint that setup can see
     count: int
@@ -69,15 +69,17 @@ class Plan(msgspec.Struct, frozen=True):
     fixtures: list[str]
     service_images: list[str]
     clock: bool | int
-    rules: Rules
+    comparison: Comparison
     accepted: list[Accepted]
-    marks: dict[bytes, str]  # each file that was read or looked for, as it was then
+    stamps: dict[bytes, str]  # each file that was read or looked for, as it was then
 
     def is_current(self) -> bool:
-        return all(mark(Path(os.fsdecode(path))) == was for path, was in self.marks.items())
+        return all(
+            content_stamp(Path(os.fsdecode(path))) == was for path, was in self.stamps.items()
+        )
 
 
-def mark(path: Path) -> str:
+def content_stamp(path: Path) -> str:
     if not path.is_file():
         return ""
     stamp = state.stamp(path)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.errors import Unavailable
 from pipeline.runtime.conda import Forge
-from pipeline.runtime.protocol import HOST_NAME, KIT, Layout
+from pipeline.runtime.protocol import HOST_NAME, SUPPORT, SandboxSpec
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # Of /etc, only what programs need in order to start.
@@ -59,19 +59,19 @@ def is_visible(path: str) -> bool:
 
 
 def command(
-    bwrap: str, stage: Path, layout: Layout, borrowed: Sequence[tuple[str, str]]
+    bwrap: str, stage: Path, spec: SandboxSpec, borrowed: Sequence[tuple[str, str]]
 ) -> list[str]:
     """`borrowed` pairs a path on this machine with its read-only place in the sandbox."""
     words = [bwrap, *_ISOLATION, *_system(), "--symlink", "/tmp", "/var/tmp"]
-    if layout.online:
+    if spec.online:
         words.append("--share-net")
-    for path in sorted(layout.mounts):
+    for path in sorted(spec.mounts):
         words += ["--bind", f"{stage}{path}", path]
-    for name in (*_SETTINGS, *(_SETTINGS_ONLINE if layout.online else ())):
+    for name in (*_SETTINGS, *(_SETTINGS_ONLINE if spec.online else ())):
         words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
-    ours = () if layout.online else ("resolv.conf", "hosts", "nsswitch.conf", "ssl/certs")
+    ours = () if spec.online else ("resolv.conf", "hosts", "nsswitch.conf", "ssl/certs")
     for name in ("passwd", "group", *ours):
-        words += ["--ro-bind-try", f"{stage}{KIT}/etc/{name}", f"/etc/{name}"]
+        words += ["--ro-bind-try", f"{stage}{SUPPORT}/etc/{name}", f"/etc/{name}"]
     for source, place in borrowed:
         words += ["--ro-bind-try", source, place]
     return [*words, "--remount-ro", "/", "--chdir", "/"]

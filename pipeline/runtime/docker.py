@@ -13,7 +13,7 @@ from typing import Any
 from pipeline.errors import Unavailable
 from pipeline.runtime import engine, probes, recipe
 from pipeline.runtime.conda import Forge
-from pipeline.runtime.protocol import HOST_NAME, KIT, RELAY, Layout, Php, in_tree
+from pipeline.runtime.protocol import HOST_NAME, RELAY, SUPPORT, Php, SandboxSpec, in_tree
 from pipeline.runtime.relay import Relay
 from pipeline.runtime.services import NO_RESOLVER, Services
 from pipeline.settings import Settings
@@ -25,9 +25,9 @@ _STDOUT = 1
 _CERTIFICATES = "/etc/ssl/certs"
 # The relay answers for every name, and the app trusts the certificates that it shows.
 _CUT_OFF = (
-    f"cat {KIT}/etc/resolv.conf >/etc/resolv.conf && "
-    f"{{ cat {KIT}/etc/hosts; printf %s HOSTS; }} >/etc/hosts && mkdir -p {_CERTIFICATES} && "
-    f"cp {KIT}{_CERTIFICATES}/* {_CERTIFICATES}/"
+    f"cat {SUPPORT}/etc/resolv.conf >/etc/resolv.conf && "
+    f"{{ cat {SUPPORT}/etc/hosts; printf %s HOSTS; }} >/etc/hosts && mkdir -p {_CERTIFICATES} && "
+    f"cp {SUPPORT}{_CERTIFICATES}/* {_CERTIFICATES}/"
 )
 
 
@@ -85,21 +85,21 @@ class Docker:
             raise Unavailable("its image has not been run yet")
         sources = [probes.SCRIPT, *([Path(library)] if library else [])]
         files = {os.fsencode(path.name): self._store.put([path.read_bytes()]) for path in sources}
-        layout = Layout(tree.under(in_tree(KIT), files), [KIT])
+        spec = SandboxSpec(tree.under(in_tree(SUPPORT), files), [SUPPORT])
         with engine.labelled(self._api, self._owner) as labels:
-            arguments = [f"{KIT}/{path.name}" for path in sources]
-            with self._started(image, arguments, layout, labels, "none") as stream:
+            arguments = [f"{SUPPORT}/{path.name}" for path in sources]
+            with self._started(image, arguments, spec, labels, "none") as stream:
                 output = b"".join(iter(stream.receive, b"")) + stream.errors
         return probes.described(output, image, library)
 
     @contextmanager
-    def open(self, php: Php, layout: Layout) -> Iterator[_Sandbox]:
+    def open(self, php: Php, spec: SandboxSpec) -> Iterator[_Sandbox]:
         with engine.labelled(self._api, self._owner) as labels, ThreadPoolExecutor() as pool:
-            services = Services(self._api, labels, layout.services, pool)
-            network = "default" if layout.online else services.network
-            with self._started(php.source, RELAY, layout, labels, network) as stream:
+            services = Services(self._api, labels, spec.services, pool)
+            network = "default" if spec.online else services.network
+            with self._started(php.source, RELAY, spec, labels, network) as stream:
                 relay = Relay(stream.link, stream.receive, lambda: stream.errors)
-                if not layout.online:
+                if not spec.online:
                     relay.ask("hello", "")
                     script = _CUT_OFF.replace("HOSTS", shlex.quote(services.hosts()))
                     if (done := relay.run(script, "/", 60)).code != 0:
@@ -111,7 +111,7 @@ class Docker:
         self,
         image: str,
         arguments: Sequence[str],
-        layout: Layout,
+        spec: SandboxSpec,
         labels: dict[str, str],
         network: str,
     ) -> Iterator["_Stream"]:
@@ -119,7 +119,7 @@ class Docker:
         # Anonymous volumes hide what the image has there, and go when the container does.
         mounts = [
             {"Type": "volume", "Target": path, "VolumeOptions": {"NoCopy": True}}
-            for path in layout.mounts
+            for path in spec.mounts
         ]
         container = api.create_container(
             image,
@@ -136,11 +136,11 @@ class Docker:
                 network_mode=network,
                 mounts=mounts,
                 cap_drop=["NET_RAW"],
-                dns=None if layout.online else NO_RESOLVER,
+                dns=None if spec.online else NO_RESOLVER,
                 log_config={"type": "none"},
             ),
         )["Id"]
-        api.put_archive(container, "/", engine.archive(layout.tree, self._store))
+        api.put_archive(container, "/", engine.archive(spec.tree, self._store))
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         with closing(_Stream(api.attach_socket(container, streams))) as stream:
             api.start(container)

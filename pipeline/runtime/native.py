@@ -19,7 +19,7 @@ from pipeline import console, lifeline, locks
 from pipeline.errors import Unavailable
 from pipeline.runtime import bubblewrap, probes
 from pipeline.runtime.conda import Forge
-from pipeline.runtime.protocol import KIT, RELAY, Layout, Php, in_tree
+from pipeline.runtime.protocol import RELAY, SUPPORT, Php, SandboxSpec, in_tree
 from pipeline.runtime.relay import Relay
 from pipeline.settings import Settings
 from pipeline.workspace import sealed, stage, state, tree
@@ -124,12 +124,12 @@ class Native:
         return php.source, [(path, path) for path in hidden]
 
     @contextmanager
-    def open(self, php: Php, layout: Layout) -> Iterator[_Sandbox]:
+    def open(self, php: Php, spec: SandboxSpec) -> Iterator[_Sandbox]:
         binary, borrowed = self._placed(php)
         launcher = self._store.put(
             [f'#!/bin/sh\nexec {shlex.quote(binary)} "$@"\n'.encode()], 0o755
         )
-        files = tree.merged(layout.tree, {in_tree(f"{KIT}/bin/php"): launcher})
+        files = tree.merged(spec.tree, {in_tree(f"{SUPPORT}/bin/php"): launcher})
         environment = {"PATH": _PATH}
         ours, theirs = socket.socketpair()
         with (
@@ -140,7 +140,7 @@ class Native:
         ):
             stage.sync(folder, files, self._store)
             if self._bwrap:
-                sandbox = bubblewrap.command(self._bwrap, folder, layout, borrowed)
+                sandbox = bubblewrap.command(self._bwrap, folder, spec, borrowed)
                 command = [*sandbox, binary, *RELAY]
                 if binary != php.source:
                     environment["OPENSSL_CONF"] = f"{_PREFIX}/ssl/openssl.cnf"

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from pipeline.requestfile.model import Service
     from pipeline.runtime.relay import Relay
 
-APP, TMP, KIT = "/app", "/tmp", "/hopgate"
+APP, TMP, SUPPORT = "/app", "/tmp", "/hopgate"
 HOST_NAME = "hopgate"
 ADDRESS = "127.0.0.1:8765"
-RELAY = ("-n", f"{KIT}/relay.php")
+RELAY = ("-n", f"{SUPPORT}/relay.php")
 
 
 def in_tree(path: str) -> bytes:
-    """A path in the sandbox, as a layout's tree has it."""
+    """A path in the sandbox, as the spec's tree has it."""
     return os.fsencode(path.removeprefix("/"))
 
 
@@ -39,11 +39,11 @@ class Php(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Layout:
+class SandboxSpec:
     """What a sandbox starts with. The tree's paths are relative to /."""
 
     tree: Tree
-    mounts: Sequence[str] = (APP, TMP, KIT)
+    mounts: Sequence[str] = (APP, TMP, SUPPORT)
     services: "Sequence[Service]" = ()
     online: bool = False
 
@@ -57,7 +57,7 @@ class Sandbox(Protocol):
 
     @property
     def writable(self) -> Sequence[str]:
-        """The folders that can be written beside the layout's mounts."""
+        """The folders that can be written beside the spec's mounts."""
 
     def await_services(self) -> None: ...
 
@@ -70,11 +70,11 @@ class Runtime(Protocol):
 
     @property
     def root(self) -> str:
-        """What stands before the layout's paths: nothing, unless there is no isolation."""
+        """What stands before the spec's paths: nothing, unless there is no isolation."""
 
     def php(self, version: str) -> Php:
         """Fetches or builds it if need be. Raises Unavailable."""
 
     def identify(self, service_image: str) -> str: ...
 
-    def open(self, php: Php, layout: Layout) -> AbstractContextManager[Sandbox]: ...
+    def open(self, php: Php, spec: SandboxSpec) -> AbstractContextManager[Sandbox]: ...

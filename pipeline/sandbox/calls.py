@@ -13,7 +13,7 @@ from pipeline.content import as_bytes, as_text
 from pipeline.errors import HopgateError
 from pipeline.proxy import secrets
 from pipeline.proxy.authority import Authority
-from pipeline.proxy.message import Request
+from pipeline.proxy.message import ProxyRequest
 from pipeline.recording.model import Call
 from pipeline.runtime.relay import Relay
 
@@ -32,7 +32,7 @@ _NOT_HTTP = (
 
 
 @dataclass(frozen=True)
-class World:
+class Upstreams:
     """What the app finds when it calls out."""
 
     authority: Authority
@@ -55,7 +55,7 @@ class World:
             found.update(f"{address}:{port}" for port in ([url.port] if url.port else _USUAL_PORTS))
         return sorted(found)
 
-    def lets_through(self, request: Request) -> bool:
+    def lets_through(self, request: ProxyRequest) -> bool:
         url = urlsplit(request.url)
         return url.hostname in self.real_hosts or url.netloc.lower() in self.real_hosts
 
@@ -76,17 +76,17 @@ class _Channel:
             self.relay.send(b"C", self.number)
 
 
-class Outbound:
+class CallCatcher:
     """Most apps never call out, so the proxy is imported and started at the first call."""
 
-    def __init__(self, relay: Relay, world: World) -> None:
-        self._relay, self._world = relay, world
+    def __init__(self, relay: Relay, upstreams: Upstreams) -> None:
+        self._relay, self._world = relay, upstreams
         self._loop: asyncio.AbstractEventLoop | None = None
         self._responder: Responder | None = None
         self._connections: dict[int, Connection] = {}
         self._calls: list[Call] = []
         relay.on_outbound = lambda *frame: self._do(self._frame(*frame))
-        self._is_deaf = relay.ask("intercept", *world.addresses()) != [b"1"]
+        self._is_deaf = relay.ask("intercept", *upstreams.addresses()) != [b"1"]
 
     def _do(self, work: Coroutine[Any, Any, None]) -> None:
         if self._loop is None:
@@ -117,14 +117,17 @@ class Outbound:
         from pipeline.proxy.matcher import Matcher
         from pipeline.proxy.responder import Responder
 
-        world = self._world
+        upstreams = self._world
         if self._responder is None:
-            matcher = Matcher(world.entries, world.ignore)
-            self._responder = Responder(matcher, self._note, world.mocks)
-            self._responder.may_pass, self._responder.keep = world.lets_through, world.passed.append
+            matcher = Matcher(upstreams.entries, upstreams.ignore)
+            self._responder = Responder(matcher, self._note, upstreams.mocks)
+            self._responder.may_pass, self._responder.keep = (
+                upstreams.lets_through,
+                upstreams.passed.append,
+            )
         return self._responder
 
-    def _note(self, request: Request, _: int, outcome: str, why: str) -> None:
+    def _note(self, request: ProxyRequest, _: int, outcome: str, why: str) -> None:
         self._calls.append(_call(request, outcome, why))
 
     async def _settle(self) -> None:
@@ -162,7 +165,7 @@ class Outbound:
             self._loop.call_soon_threadsafe(self._loop.stop)
 
 
-def _call(request: Request, outcome: str, why: str) -> Call:
+def _call(request: ProxyRequest, outcome: str, why: str) -> Call:
     named = [(as_text(name), as_text(value)) for name, value in sorted(request.headers.items())]
     lines = (f"{name}: {value}\n" for name, value in secrets.in_headers(named, secrets.digested))
     headers, body = as_bytes("".join(lines)), request.body

@@ -13,13 +13,23 @@ from pipeline import atomic, console, content
 from pipeline.errors import HopgateError, Red
 from pipeline.recording.model import Effect
 from pipeline.requestfile.model import Serve
-from pipeline.runtime.protocol import ADDRESS, APP, KIT, TMP, Layout, Php, Runtime, Sandbox, in_tree
+from pipeline.runtime.protocol import (
+    ADDRESS,
+    APP,
+    SUPPORT,
+    TMP,
+    Php,
+    Runtime,
+    Sandbox,
+    SandboxSpec,
+    in_tree,
+)
 from pipeline.runtime.relay import Finished
 from pipeline.sandbox import support
-from pipeline.sandbox.calls import Outbound, World
+from pipeline.sandbox.calls import CallCatcher, Upstreams
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
-from pipeline.workspace.tree import Entry, Tree
+from pipeline.workspace.tree import FileInfo, Tree
 
 COMMAND_SECONDS = 1800
 # The variables in which an official image describes its build, and so differs from the next.
@@ -29,7 +39,7 @@ _IMAGES_OWN = (
 
 
 @dataclass(frozen=True)
-class Start:
+class SiteSpec:
     """All that a site starts from. The paths of `files` are relative to /."""
 
     runtime: Runtime
@@ -38,9 +48,9 @@ class Start:
     logs: Path  # the folder for the output of a command that fails
     files: Tree
     serve: Serve
-    world: World | None = None  # None gives the sandbox the real network
+    upstreams: Upstreams | None = None  # None gives the sandbox the real network
     instant: int | None = None
-    kit_files: Mapping[str, bytes] = field(default_factory=dict)
+    support_files: Mapping[str, bytes] = field(default_factory=dict)
     more_mounts: Sequence[str] = ()
     unwritten_env: Mapping[str, str] = field(default_factory=dict)  # unlike serve.env, in no file
 
@@ -56,35 +66,37 @@ class Exchange:
 
 
 @contextmanager
-def opened(start: Start) -> Iterator["Site"]:
+def opened(start: SiteSpec) -> Iterator["Site"]:
     root = start.runtime.root
-    world = start.world if not root else None  # with no isolation there is nothing to intercept
-    ca = world.authority.certificate.read_bytes() if world else None
+    upstreams = (
+        start.upstreams if not root else None
+    )  # with no isolation there is nothing to intercept
+    ca = upstreams.authority.certificate.read_bytes() if upstreams else None
     files = {in_tree(path): tree.FOLDER for path in (APP, TMP)} | start.files
-    files |= support.build(start.store, start.php, start.serve, root, ca, start.kit_files)
-    mounts = sorted({APP, TMP, KIT, *start.more_mounts})
-    layout = Layout(files, mounts, start.serve.services, online=start.world is None)
+    files |= support.build(start.store, start.php, start.serve, root, ca, start.support_files)
+    mounts = sorted({APP, TMP, SUPPORT, *start.more_mounts})
+    layout = SandboxSpec(files, mounts, start.serve.services, online=start.upstreams is None)
     with start.runtime.open(start.php, layout) as sandbox:
-        environment = support.environment(start.serve, root, world is not None) | {
+        environment = support.environment(start.serve, root, upstreams is not None) | {
             **start.unwritten_env
         }
         unwanted = _IMAGES_OWN if layout.online else f"{_IMAGES_OWN}|(?i:.*_proxy)"
         (now,) = sandbox.relay.ask("hello", unwanted, *map("=".join, environment.items()))
         site = Site(start, sandbox, int(now))
-        if world is None:
+        if upstreams is None:
             yield site
             return
-        with closing(Outbound(sandbox.relay, world)) as site.outbound:
+        with closing(CallCatcher(sandbox.relay, upstreams)) as site.outbound:
             yield site
 
 
 class Site:
-    def __init__(self, start: Start, sandbox: Sandbox, opened_at: int) -> None:
-        self.start, self.sandbox, self.relay = start, sandbox, sandbox.relay
+    def __init__(self, start: SiteSpec, sandbox: Sandbox, opened_at: int) -> None:
+        self.spec, self.sandbox, self.relay = start, sandbox, sandbox.relay
         self.opened_at = opened_at
         self.root = start.runtime.root
         self.app = self.root + APP
-        self.outbound: Outbound | None = None
+        self.outbound: CallCatcher | None = None
         self.seconds: dict[str, float] = {}
         self.daemons: list[str] = []  # what setup left running
         # Each look at the clock moves it by a tick, since a frozen one hangs uniqid(). The number
@@ -99,12 +111,12 @@ class Site:
         self.seconds[name] = round(time.monotonic() - began, 3)
 
     def pin_clock(self) -> None:
-        if self.start.instant is None:
+        if self.spec.instant is None:
             return
         settings = {
             "LD_PRELOAD": support.CLOCK_LIBRARY,
             # No decimal point: the library reads this in whatever locale the app has set.
-            "FAKETIME": f"@{self.start.instant} i{self._tick_ns}5e-10",
+            "FAKETIME": f"@{self.spec.instant} i{self._tick_ns}5e-10",
             "FAKETIME_FMT": "%s",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
             "NO_FAKE_STAT": "1",
@@ -120,14 +132,14 @@ class Site:
         return self.relay.run(command, self.root + folder, COMMAND_SECONDS, self._clock_at(second))
 
     def require(self, what: str, command: str, folder: str = APP, advice: str = "") -> None:
-        version = self.start.php.version
+        version = self.spec.php.version
         with console.progress(f"Running {what} on PHP {version}"):
             done = self.run(command, folder=folder)
         if done.code != 0:
             self.sandbox.check_services()
             said = f"On PHP {version}, {what} (`{command}`) {done.failure()}"
             if done.output.strip().count(b"\n") >= console.LOG_LINES:
-                atomic.write(log := self.start.logs / f"output-php{version}.txt", done.output)
+                atomic.write(log := self.spec.logs / f"output-php{version}.txt", done.output)
                 said += f"\nAll of its output: {log}"
             raise Red(f"{said}\n{advice}".rstrip())
 
@@ -143,7 +155,7 @@ class Site:
         return self.relay.ask("exists", path)[1] == b"1"
 
     def serve(self) -> None:
-        serve = self.start.serve
+        serve = self.spec.serve
         front = os.path.normpath(f"{serve.docroot}/{serve.front_controller}")
         for name, path in (("docroot", serve.docroot), ("front_controller", front)):
             if getattr(serve, name) and self.relay.ask("exists", f"{self.app}/{path}")[0] != b"1":
@@ -182,14 +194,14 @@ class Site:
 
     def walk(
         self, folders: Sequence[str], since: int, everything: bool
-    ) -> Iterator[tuple[bytes, Entry, bool]]:
+    ) -> Iterator[tuple[bytes, FileInfo, bool]]:
         """Each path, relative to /, its entry, and whether it may have changed since."""
         skipped = b"\0".join(map(os.fsencode, self.sandbox.borrowed))
         places = [self.root + folder for folder in folders]
         fields = iter(self.relay.ask("walk", since, int(everything), skipped, *places, seconds=600))
         cut = len(os.fsencode(self.root)) + 1
         for path, mode, size, mtime, recent, found in zip(*[fields] * 6, strict=True):
-            yield path[cut:], Entry(int(mode), found, int(size), int(mtime)), recent == b"1"
+            yield path[cut:], FileInfo(int(mode), found, int(size), int(mtime)), recent == b"1"
 
 
 def _mails(fields: list[bytes]) -> list[Effect]:

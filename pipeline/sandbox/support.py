@@ -9,11 +9,11 @@ from pathlib import Path
 from pipeline import assets
 from pipeline.proxy.authority import HASHED_NAME
 from pipeline.requestfile.model import Serve
-from pipeline.runtime.protocol import ADDRESS, APP, HOST_NAME, KIT, TMP, Php, in_tree
+from pipeline.runtime.protocol import ADDRESS, APP, HOST_NAME, SUPPORT, TMP, Php, in_tree
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 
-CLOCK_LIBRARY = f"{KIT}/libfaketime.so.1"
+CLOCK_LIBRARY = f"{SUPPORT}/libfaketime.so.1"
 _CERTIFICATES = "etc/ssl/certs"
 _BUNDLE = f"{_CERTIFICATES}/ca-certificates.crt"
 _ETC = {
@@ -29,20 +29,20 @@ _RUN_BY_ROUTER = ("auto_prepend_file", "auto_append_file")
 
 
 def environment(serve: Serve, root: str, trusting: bool) -> dict[str, str]:
-    ours = {"HOME": root + TMP, "TMPDIR": root + TMP, "PHPRC": f"{root}{KIT}/php.ini"}
+    ours = {"HOME": root + TMP, "TMPDIR": root + TMP, "PHPRC": f"{root}{SUPPORT}/php.ini"}
     if trusting:
-        ours["SSL_CERT_FILE"] = f"{KIT}/{_BUNDLE}"
+        ours["SSL_CERT_FILE"] = f"{SUPPORT}/{_BUNDLE}"
     return ours | serve.env
 
 
 def server_command(serve: Serve, root: str) -> str:
     """The relay replaces PORT."""
-    log = f"{root}{KIT}/run/log"
+    log = f"{root}{SUPPORT}/run/log"
     options = [] if "error_log" in serve.ini else [f'error_log="{log}"']
     for name in _RUN_BY_ROUTER:
         options += [f"{name}=", f"hopgate.{name}={_ini_value(serve.ini.get(name, ''))}"]
     words = [word for option in options for word in ("-d", option)]
-    words += ["-t", _docroot(serve, root), f"{root}{KIT}/router.php"]
+    words += ["-t", _docroot(serve, root), f"{root}{SUPPORT}/router.php"]
     return f"exec php -q -S 127.0.0.1:PORT {shlex.join(words)}"
 
 
@@ -77,21 +77,21 @@ def build(
         files |= {_BUNDLE: ca, f"{_CERTIFICATES}/{HASHED_NAME}": ca}
     if php.clock_library:
         files[os.path.basename(CLOCK_LIBRARY)] = Path(php.clock_library).read_bytes()
-    stored = {in_tree(f"{KIT}/{name}"): store.put([data]) for name, data in files.items()}
+    stored = {in_tree(f"{SUPPORT}/{name}"): store.put([data]) for name, data in files.items()}
     return tree.merged({}, stored)
 
 
 def _ini(serve: Serve, root: str, trusting: bool) -> str:
     settings = assets.table("serving")["ini"] | {
         "session.save_path": root + TMP,
-        "sendmail_path": shlex.join(["exec", "sh", f"{root}{KIT}/sendmail.sh"]),
+        "sendmail_path": shlex.join(["exec", "sh", f"{root}{SUPPORT}/sendmail.sh"]),
     }
     if trusting:
-        settings |= dict.fromkeys(("openssl.cafile", "curl.cainfo"), f"{KIT}/{_BUNDLE}")
-        settings["openssl.capath"] = f"{KIT}/{_CERTIFICATES}"
+        settings |= dict.fromkeys(("openssl.cafile", "curl.cainfo"), f"{SUPPORT}/{_BUNDLE}")
+        settings["openssl.capath"] = f"{SUPPORT}/{_CERTIFICATES}"
     settings |= serve.ini
     if settings.get("open_basedir"):
-        settings["open_basedir"] += f":{root}{KIT}"
+        settings["open_basedir"] += f":{root}{SUPPORT}"
     return "".join(f"{name}={_ini_value(value)}\n" for name, value in settings.items())
 
 

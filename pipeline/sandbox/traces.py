@@ -7,12 +7,12 @@ import time
 from collections.abc import Sequence
 
 from pipeline.errors import HopgateError
-from pipeline.runtime.protocol import APP, KIT, TMP, in_tree
+from pipeline.runtime.protocol import APP, SUPPORT, TMP, in_tree
 from pipeline.sandbox.site import Site
 from pipeline.workspace import tree
-from pipeline.workspace.tree import Entry, Tree
+from pipeline.workspace.tree import FileInfo, Tree
 
-_MARKER = f"{KIT}/run/marker"
+_MARKER = f"{SUPPORT}/run/marker"
 # A folder with another mode, a hard link, a pipe or a socket.
 _NOT_IN_A_TREE = r"\( -type d ! -perm 755 -o -type f -links +1 -o -type p -o -type s \)"
 
@@ -27,7 +27,7 @@ def are_files_of_the_app(site: Site) -> bool:
     if site.others_running():
         return False
     # Docker's own list of changes lacks volumes, and takes ten times as long.
-    ours = " -o ".join(f"-path {path}" for path in (APP, TMP, KIT, "/proc", "/sys", "/dev"))
+    ours = " -o ".join(f"-path {path}" for path in (APP, TMP, SUPPORT, "/proc", "/sys", "/dev"))
     elsewhere = (
         f"find {shlex.join(site.sandbox.writable)} \\( {ours} -o -name '*faketime_s*' \\) "
         f"-prune -o ! -path /dev/shm -cnewer {_MARKER} -print"
@@ -42,17 +42,15 @@ def backdate(site: Site) -> None:
     folders = [b"/" + path for path, entry, _ in written if stat.S_ISDIR(entry.mode)]
     places = (os.fsencode(site.root) + path for path in (APP.encode(), *folders))
     site.relay.ask("touch", tree.FIXED_MTIME, *places)
-    if site.start.instant is not None:
+    if site.spec.instant is not None:
         files = (each for each in written if stat.S_ISREG(each[1].mode))
-        paths = [
-            b"/" + path for path, new, _ in files if not _same(site.start.files.get(path), new)
-        ]
-        site.relay.ask("touch", site.start.instant, *paths)
+        paths = [b"/" + path for path, new, _ in files if not _same(site.spec.files.get(path), new)]
+        site.relay.ask("touch", site.spec.instant, *paths)
 
 
 def changes(site: Site, folders: Sequence[str]) -> tuple[Tree, list[bytes]]:
     """What is new or changed below the folders, now in the store, and what is gone."""
-    before = site.start.files
+    before = site.spec.files
     changed: Tree = {}
     present = set()
     for path, entry, is_recent in site.walk(folders, site.opened_at - 1, everything=True):
@@ -72,17 +70,17 @@ def changes(site: Site, folders: Sequence[str]) -> tuple[Tree, list[bytes]]:
     return changed, [path for path in before if path.startswith(below) and path not in present]
 
 
-def _stored(site: Site, path: bytes, entry: Entry) -> Entry:
-    store, mode = site.start.store, stat.S_IMODE(entry.mode) & 0o777 | 0o400
+def _stored(site: Site, path: bytes, entry: FileInfo) -> FileInfo:
+    store, mode = site.spec.store, stat.S_IMODE(entry.mode) & 0o777 | 0o400
     if entry.content and store.has(entry):
-        return Entry(stat.S_IFREG | mode, entry.content, entry.size, entry.mtime)
+        return FileInfo(stat.S_IFREG | mode, entry.content, entry.size, entry.mtime)
     pieces: list[bytes] = []
     if site.relay.ask("read", os.fsencode(f"{site.root}/") + path, data=pieces.append) != [b"1"]:
         raise HopgateError(f"/{os.fsdecode(path)} was left unreadable. Make it readable.")
     return store.put(pieces, mode, entry.mtime)
 
 
-def _same(old: Entry | None, new: Entry, by_content: bool = True) -> bool:
+def _same(old: FileInfo | None, new: FileInfo, by_content: bool = True) -> bool:
     """The relay gives a hash only for a file that may have changed."""
     if old is None or (by_content and old.content != new.content):
         return False

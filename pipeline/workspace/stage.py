@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pipeline.workspace import sealed, state
 from pipeline.workspace.store import Store
-from pipeline.workspace.tree import Entry, Tree
+from pipeline.workspace.tree import FileInfo, Tree
 
-_Written = dict[bytes, tuple[Entry, int, int]]  # what was written, with its inode and ctime
+_Written = dict[bytes, tuple[FileInfo, int, int]]  # what was written, with its inode and ctime
 
 
 def sync(folder: Path, tree: Tree, store: Store) -> None:
@@ -58,7 +58,7 @@ def _prune(root: bytes, prefix: bytes, tree: Tree, written: _Written, right: _Wr
             state.remove(root + path)
 
 
-def _create(place: bytes, path: bytes, entry: Entry, store: Store) -> None:
+def _create(place: bytes, path: bytes, entry: FileInfo, store: Store) -> None:
     if stat.S_ISLNK(entry.mode):
         os.symlink(entry.content, place)
         return

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from pipeline.errors import Damaged, HopgateError
-from pipeline.workspace.tree import FIXED_MTIME, Entry, Tree, chunks, hasher
+from pipeline.workspace.tree import FIXED_MTIME, FileInfo, Tree, chunks, hasher
 
 
 class Store:
@@ -19,13 +19,13 @@ class Store:
     def _path(self, content: bytes) -> str:
         return f"{self._folder}/{content.hex()}"
 
-    def has(self, entry: Entry) -> bool:
+    def has(self, entry: FileInfo) -> bool:
         try:
             return os.stat(self._path(entry.content)).st_size == entry.size
         except FileNotFoundError:
             return False
 
-    def put(self, pieces: Iterable[bytes], mode: int = 0o644, mtime: int = FIXED_MTIME) -> Entry:
+    def put(self, pieces: Iterable[bytes], mode: int = 0o644, mtime: int = FIXED_MTIME) -> FileInfo:
         part = f"{self._folder}/part-{os.getpid()}-{threading.get_ident()}"
         found, size = hasher(), 0
         with open(part, "wb") as file:
@@ -34,9 +34,9 @@ class Store:
                 size += file.write(chunk)
         os.replace(part, self._path(found.digest()))
         self.grew = True
-        return Entry(stat.S_IFREG | mode, found.digest(), size, mtime)
+        return FileInfo(stat.S_IFREG | mode, found.digest(), size, mtime)
 
-    def missing(self, tree: Tree) -> Iterator[tuple[bytes, Entry]]:
+    def missing(self, tree: Tree) -> Iterator[tuple[bytes, FileInfo]]:
         for path, entry in tree.items():
             if stat.S_ISREG(entry.mode) and not self.has(entry):
                 yield path, entry
@@ -50,7 +50,7 @@ class Store:
                     "Run the same command again."
                 )
 
-    def chunks(self, path: bytes, entry: Entry) -> Iterator[bytes]:
+    def chunks(self, path: bytes, entry: FileInfo) -> Iterator[bytes]:
         """The content, checked against its hash when the last chunk has been taken."""
         found = hasher()
         if self.has(entry):
@@ -63,7 +63,7 @@ class Store:
                 f"hopgate's copy of {os.fsdecode(path)} is damaged. Run the same command again."
             )
 
-    def read(self, path: bytes, entry: Entry) -> bytes:
+    def read(self, path: bytes, entry: FileInfo) -> bytes:
         return b"".join(self.chunks(path, entry))
 
     def keep_only(self, trees: Iterable[Tree]) -> None:

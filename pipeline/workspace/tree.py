@@ -26,20 +26,20 @@ _SETTLING_NS = 2_000_000_000
 _SYSTEM = re.compile(rb"/(tmp|var/tmp)$|/(dev|proc|sys|run)(/|$)")
 
 
-class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):
+class FileInfo(msgspec.Struct, array_like=True, frozen=True, gc=False):
     mode: int
     content: bytes  # a file's SHA-1, which PHP can work out too; a link's target
     size: int = 0
     mtime: int = FIXED_MTIME
 
 
-Tree = dict[bytes, Entry]
-_Known = dict[bytes, tuple[int, int, int, Entry]]  # the inode, mtime and ctime that were hashed
-FOLDER = Entry(stat.S_IFDIR | 0o755, b"")
+Tree = dict[bytes, FileInfo]
+_Known = dict[bytes, tuple[int, int, int, FileInfo]]  # the inode, mtime and ctime that were hashed
+FOLDER = FileInfo(stat.S_IFDIR | 0o755, b"")
 
 
-def link(target: bytes) -> Entry:
-    return Entry(stat.S_IFLNK | 0o777, target)
+def link(target: bytes) -> FileInfo:
+    return FileInfo(stat.S_IFLNK | 0o777, target)
 
 
 def hasher() -> "hashlib._Hash":
@@ -185,25 +185,25 @@ class _Scanner:
                 self.tree[path] = FOLDER
                 self.folder(place, path + b"/", chain)
 
-    def _file(self, place: bytes, path: bytes, info: os.stat_result) -> Entry:
+    def _file(self, place: bytes, path: bytes, info: os.stat_result) -> FileInfo:
         self.bytes += info.st_size
         if self.bytes > BYTE_LIMIT:
             raise self._too_large(path)
-        marks = (info.st_ino, info.st_mtime_ns, info.st_ctime_ns)
+        stamp = (info.st_ino, info.st_mtime_ns, info.st_ctime_ns)
         known = self.known.get(path)
-        if known is not None and known[:3] == marks:
+        if known is not None and known[:3] == stamp:
             self.seen[path] = known
             return known[3]
         mode = stat.S_IFREG | info.st_mode & 0o777 | 0o400
-        entry = Entry(mode, hash_file(place), info.st_size, int(info.st_mtime))
+        entry = FileInfo(mode, hash_file(place), info.st_size, int(info.st_mtime))
         if info.st_ctime_ns < self.settled:
-            self.seen[path] = (*marks, entry)
+            self.seen[path] = (*stamp, entry)
             self.learned = True
         return entry
 
     def _kept_link(
         self, place: bytes, path: bytes, target: bytes, followed: tuple[bytes, ...]
-    ) -> Entry | None:
+    ) -> FileInfo | None:
         """The link as it stays in the copy, or None when it is to be followed."""
         if (target + b"/").startswith(self.root + b"/"):
             return link(os.path.relpath(target, os.path.dirname(self.root + b"/" + path)))

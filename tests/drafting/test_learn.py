@@ -10,7 +10,7 @@ import pytest
 
 from pipeline.compare.view import Viewer
 from pipeline.learn.learner import Learner
-from pipeline.requestfile.outline import Rules
+from pipeline.requestfile.outline import Comparison
 from tests.unit.test_compare import answer
 
 # Each has a value that varies, with steady neighbours (« and ») right beside it.
@@ -39,12 +39,12 @@ PAGES = {
 
 
 def learned(pages, chance, runs=6):
-    viewer, learner, firsts = Viewer(Rules()), Learner(), []
+    viewer, learner, firsts = Viewer(Comparison()), Learner(), []
     for number, page in enumerate(pages):
         views = [viewer.normalized(answer(page(chance))) for _ in range(runs)]
         learner.see(number, request := "GET /" + "x" * number, views)
         firsts.append((number, request, views[0]))
-    return learner.rules(firsts), learner.unsteady
+    return learner.normalizers(firsts), learner.unsteady
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -56,7 +56,7 @@ def test_a_rule_hides_the_value_and_nothing_beside_it(name, seed):
         return PAGES[name](chance).replace("«", a).replace("»", b)
 
     rules, unsteady = learned([page], chance)
-    viewer = Viewer(Rules(tuple(rules)))
+    viewer = Viewer(Comparison(tuple(rules)))
     assert (len(rules), unsteady) == (1, {})
     steady = viewer.view(answer(page(chance)))
     assert all(viewer.view(answer(page(chance))) == steady for _ in range(30))
@@ -145,7 +145,7 @@ def test_learning_against_a_saved_recording_does_not_take_its_hidden_secrets_for
 def test_a_time_is_hidden_with_its_hour_and_its_day():
     rules, _ = learned([lambda r: f"<at>2024-03-01T10:00:{r.randrange(10, 60)}Z"], random.Random(1))
     views = {
-        Viewer(Rules(tuple(rules))).view(answer(f"<at>{t}Z"))
+        Viewer(Comparison(tuple(rules))).view(answer(f"<at>{t}Z"))
         for t in ("2024-03-01T10:00:01", "2025-04-02T11:30:00")
     }
     assert len(views) == 1

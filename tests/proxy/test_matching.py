@@ -12,7 +12,7 @@ from pipeline.errors import HopgateError
 from pipeline.proxy import har as reader
 from pipeline.proxy import writer
 from pipeline.proxy.matcher import Matcher, Miss
-from pipeline.proxy.message import Request
+from pipeline.proxy.message import ProxyRequest
 from tests.origin import entry, har
 
 URL = "https://api.test/items"
@@ -30,7 +30,7 @@ def load(tmp_path):
 
 def ask(matcher, url=URL, method="GET", body=b"", **headers):
     named = {name.replace("_", "-").encode(): value.encode() for name, value in headers.items()}
-    found = matcher.match(Request(method, url, "", named, body))
+    found = matcher.match(ProxyRequest(method, url, "", named, body))
     return found if isinstance(found, Miss) else found[0]
 
 
@@ -179,7 +179,7 @@ def test_bodies_are_decoded_and_have_their_true_length(load, content, headers, b
 def test_small_quirks_load(load, timings):
     odd = entry(URL, post={"mimeType": "", "text": ""}, timings=timings)
     odd["request"]["httpVersion"] = "h2"
-    assert load(text="\ufeff" + har(odd)).match(Request("GET", URL, "", {}, b""))[1] == 0
+    assert load(text="\ufeff" + har(odd)).match(ProxyRequest("GET", URL, "", {}, b""))[1] == 0
 
 
 def test_bodies_in_files_beside_the_har_or_in_its_zip(load, tmp_path):

@@ -16,8 +16,8 @@ from pipeline.recording.model import Answer, Call
 from pipeline.report import sentences
 from pipeline.requestfile import load
 from pipeline.requestfile.load import expand
-from pipeline.requestfile.model import Normalizer
-from pipeline.requestfile.outline import Rules
+from pipeline.requestfile.model import NormalizerEntry
+from pipeline.requestfile.outline import Comparison
 
 JSON = "application/json"
 
@@ -34,10 +34,10 @@ def answer(body=b"", kind="text/html", **headers):
 
 def rules(*normalizers, **settings):
     models = [
-        Normalizer(preset=n) if isinstance(n, str) else Normalizer.model_validate(n)
+        NormalizerEntry(preset=n) if isinstance(n, str) else NormalizerEntry.model_validate(n)
         for n in normalizers
     ]
-    return Rules(tuple(expand(models)), **settings)
+    return Comparison(tuple(expand(models)), **settings)
 
 
 def same(a, b, kind="text/html", using=None):
@@ -367,7 +367,7 @@ def test_what_each_normalizer_hid_is_counted():
 def test_a_calls_ignored_field_counts_neither_in_matching_nor_in_comparing(kind, body, tmp_path):
     names = ["ts", "m[t s]"]
     script = load.check(tmp_path / "r.json", {"serve": {"outbound": {"ignore": names}}}, {})
-    viewer = Viewer(script.rules(tmp_path))
+    viewer = Viewer(script.comparison(tmp_path))
 
     def seen(ignored, other):
         sent = body.replace("«", ignored).replace("»", other).encode()

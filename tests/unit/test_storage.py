@@ -36,12 +36,12 @@ def test_a_recording_equals_itself_after_saving_and_loading(tmp_path_factory, an
     recording = record(folder / "r", answer)
     assert list(sealed.read(folder / "r", Summary).records(Answer)) == [answer]
     saved.write(
-        folder / "r.json", recording, {name: tree.Entry(0, b"hash", 0, 7)}, lambda same: same
+        folder / "r.json", recording, {name: tree.FileInfo(0, b"hash", 0, 7)}, lambda same: same
     )
     loaded = []
     summary, files = saved.read(folder / "r.json", loaded.append)
     assert loaded == [answer]
-    assert (summary.instant, files) == (5, {name: tree.Entry(0, b"hash", 0, 7)})
+    assert (summary.instant, files) == (5, {name: tree.FileInfo(0, b"hash", 0, 7)})
 
 
 def test_a_sealed_file_cut_anywhere_counts_as_absent(tmp_path):
