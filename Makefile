@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-slow lint bench
 
 install: .venv/installed
 
@@ -18,7 +18,10 @@ demo: .venv/installed
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: .venv/dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 -m "not slow" $(ARGS)
+
+test-slow: .venv/dev
+	$(BIN)/pytest -n 2 -m slow $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

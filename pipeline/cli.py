@@ -10,17 +10,18 @@ def main() -> int:
     from doit.cmd_base import ModuleTaskLoader
     from doit.doit_cmd import DoitMain
 
-    from pipeline.tasks import invocation, outcome, selection
-    from pipeline.tasks.load import load
+    from pipeline.tasks import invocation, load
 
     if sys.argv[1:] == ["--version"]:
         print(f"hopgate {__version__}")
         return 0
+    config, tasks = load.load()
     typed = invocation.read(sys.argv[1:])
-    with outcome.or_exit():
-        selection.require_known(typed)
-    config, tasks = load()
     words = ["help", typed.command] if typed.wants_help else typed.rest  # doit's own commands
     loader = ModuleTaskLoader({"DOIT_CONFIG": config, "task_hopgate": tasks})
     # No configuration files: the app's own pyproject.toml is not for doit.
     return int(DoitMain(loader, config_filenames=()).run(words) or 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -74,7 +74,8 @@ def write(text: str, stream: TextIO | None = None) -> None:
     """Prints rendered text. A reader that has left (`| head`) does not change the verdict."""
     stream = stream or sys.stdout
     try:
-        stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
+        encoding = stream.encoding or "utf-8"  # doit's JSON reporter keeps the text in memory
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -4,4 +4,4 @@ from pipeline.tasks.load import load
 
 __all__ = ["DOIT_CONFIG", "task_hopgate"]
 
-DOIT_CONFIG, task_hopgate = load()
+DOIT_CONFIG, task_hopgate = load(has_other_tasks=True)

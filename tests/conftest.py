@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from pipeline import locks
 from pipeline.runtime.conda import Forge
@@ -66,8 +67,6 @@ def binary():
 
 @pytest.fixture(scope="session")
 def chromium():
-    from playwright.sync_api import sync_playwright
-
     if not (path := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
     # It resolves no name, so that its own background traffic goes nowhere.

@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomli_w
+
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 # True on PHP 7 and false on PHP 8.
@@ -72,8 +74,6 @@ class App:
         self.requests("/", **rest)
 
     def start(self, *words, command=None, **options):
-        import tomli_w
-
         if self.settings is not None:
             text, path = tomli_w.dumps(self.settings), self.path / "hopgate.toml"
             if not path.exists() or path.read_text() != text:

@@ -8,8 +8,7 @@ import tomli_w
 from pipeline import console, userfile
 from pipeline.compare.verdict import Difference, Verdict
 from pipeline.errors import HopgateError
-from pipeline.gate.hop import hop
-from pipeline.gate.project import Project
+from pipeline.gate.hop import Hop
 from pipeline.requestfile.outline import ACCEPTED
 
 _HEAD = """\
@@ -19,14 +18,15 @@ version = 1
 """
 
 
-def accept(project: Project, version: str, requests: str, groups: str, reason: str) -> None:
+def accept(hop: Hop, requests: str, groups: str, reason: str) -> None:
     """Works from the verdict that was last shown, so that nothing unseen can be accepted."""
     if not reason.strip() or not (requests or groups):
         raise HopgateError(
             'Say what to accept and why: --requests 1,2 or --groups 1, and --reason "...".'
         )
-    known = Counter((e.sequence, e.request, e.baseline, e.answer) for e in project.plan().accepted)
-    verdict = hop(project, version).last_verdict()
+    version, accepted = hop.version, hop.side.requests.outline().accepted
+    known = Counter((e.sequence, e.request, e.baseline, e.answer) for e in accepted)
+    verdict = hop.last_verdict()
     if verdict is None:
         raise HopgateError(
             f"There is no verdict for PHP {version} to accept from. "
@@ -39,7 +39,7 @@ def accept(project: Project, version: str, requests: str, groups: str, reason: s
         known[key] -= 1
         if known[key] < 0 and each.reason is None:
             entries.append(_entry(each, version, reason))
-    path = project.app / ACCEPTED
+    path = hop.side.folders.app / ACCEPTED
     userfile.append(path, _HEAD, "".join(entries))
     console.say(
         f"Accepted {console.count(len(chosen), 'difference')} in {path}. Commit it, "

@@ -1,68 +1,86 @@
 """`replay:init --crawl`: serves the old app, walks it, and tries the draft from a fresh start."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from pipeline import console
-from pipeline.draft.requests import UNKNOWN_PATH, Draft
+from pipeline.draft.requests import CRAWLED, UNKNOWN_PATH, DraftRequest, DraftSequence
 from pipeline.errors import HopgateError, Red
 from pipeline.explore.crawl import Crawl, signs_in
 from pipeline.explore.page import within_app
-from pipeline.gate import baseline
-from pipeline.gate.project import Project
+from pipeline.gate import serving
+from pipeline.gate.side import Side
 from pipeline.recording.model import Answer
-from pipeline.replay.client import Client
+from pipeline.replay.observers.calls import Calls
+from pipeline.replay.observers.errors import Errors
+from pipeline.replay.session import Session
 from pipeline.replay.soundness import Soundness
 from pipeline.requestfile import load
 from pipeline.requestfile.load import RequestFile
-from pipeline.requestfile.model import Sequence
+from pipeline.requestfile.request import Sequence
+from pipeline.sandbox.site import SiteSpec
 
 _MOST_FROM_ROUTES = 100
+OldSide = Callable[[RequestFile], Side]  # the old app, to be served as a draft says
+
+
+def installed(old_side: OldSide, draft: RequestFile) -> SiteSpec:
+    side = old_side(draft)
+    side.install.run()
+    return serving.installed(side)
 
 
 def crawl(
-    project: Project,
+    old_side: OldSide,
     path: Path,
     data: dict[str, Any],
     stamps: dict[bytes, str],
-    known: list[Draft],
+    known: list[DraftRequest],
     options: Namespace,
     name: str,
-) -> list[Draft]:
+) -> list[DraftSequence]:
     """`known` are the requests drafted from the app's routes."""
-    script = load.check(path, data, stamps)
-    sign_in = _sign_in(script, options.sequence)
-    side = baseline.old_side(project.with_script(script))
+    request_file = load.check(path, data, stamps)
+    sign_in = _sign_in(request_file, options.sequence)
     pages = [each["path"] for each in known if "skip" not in each and each["path"] != UNKNOWN_PATH]
-    with side.serving(side.start(), afresh=True) as site:
-        client, soundness, home = Client(site, script), Soundness(script.contents), "/"
-        for request, answer in client.replay():
+    with serving.served(installed(old_side, request_file)) as site:
+        session, soundness, home = (
+            Session(site, request_file, [Errors(), Calls(site)]),
+            Soundness(request_file.contents),
+            "/",
+        )
+        for request, answer in session.replay():
             soundness.see(request, answer)
             if sign_in and answer.sequence == sign_in.name:
                 home = _landing(answer, home)
         soundness.raise_problems()
         with console.progress("Crawling as a guest") as advance:
-            walk = Crawl(site, client, name)
+            walk = Crawl(site, session, name)
             sequences = walk.run("/", [UNKNOWN_PATH, *pages], options.limit, advance)
         if sign_in:
             with console.progress(f'Crawling on from "{sign_in.name}"') as advance:
-                walk = Crawl(site, client, f"{name}, signed in", sign_in)
+                walk = Crawl(site, session, f"{name}, signed in", sign_in)
                 sequences += walk.run(home, ["/", *pages], options.limit, advance)
     if unwalked := [each for each in known if "skip" in each][:_MOST_FROM_ROUTES]:
-        sequences.append({"name": f"{name}: routes that need values", "requests": unwalked})
+        sequences.append(
+            {"name": f"{name}: routes that need values", "found_by": CRAWLED, "requests": unwalked}
+        )
     drafted = data | {"sequences": [*data.get("sequences", []), *sequences]}
-    _prove(project, load.check(path, drafted, stamps), sequences)
+    _prove(old_side, load.check(path, drafted, stamps), sequences)
     return sequences
 
 
-def _sign_in(script: RequestFile, name: str | None) -> Sequence | None:
+def _sign_in(request_file: RequestFile, name: str | None) -> Sequence | None:
     if name is None:
-        return next(filter(signs_in, script.sequences), None)
-    if found := next((each for each in script.sequences if each.name == name), None):
+        return next(filter(signs_in, request_file.sequences), None)
+    if found := next((each for each in request_file.sequences if each.name == name), None):
         return found
-    names = console.some(f'"{each.name}"' for each in script.sequences) or "none"
-    raise HopgateError(f'--sequence: {script.path} has no sequence "{name}". It has: {names}.')
+    names = console.some(f'"{each.name}"' for each in request_file.sequences) or "none"
+    raise HopgateError(
+        f'--sequence: {request_file.path} has no sequence "{name}". It has: {names}.'
+    )
 
 
 def _landing(answer: Answer, otherwise: str) -> str:
@@ -72,19 +90,18 @@ def _landing(answer: Answer, otherwise: str) -> str:
     return path if method == "GET" and "{{" not in path and otherwise != "/" else otherwise
 
 
-def _prove(project: Project, script: RequestFile, sequences: list[Draft]) -> None:
+def _prove(old_side: OldSide, request_file: RequestFile, sequences: list[DraftSequence]) -> None:
     """Switches off what answers otherwise on a second run, so that the draft runs as it is."""
-    side = baseline.old_side(project.with_script(script))
     drafted = {
         each["name"]: iter([request for request in each["requests"] if "skip" not in request])
         for each in sequences
     }
     working = 0
     with (
-        side.serving(side.start(), afresh=True) as site,
+        serving.served(installed(old_side, request_file)) as site,
         console.progress("Trying the draft"),
     ):
-        for _, answer in Client(site, script).replay():
+        for _, answer in Session(site, request_file, [Errors(), Calls(site)]).replay():
             if answer.sequence in drafted:
                 request = next(drafted[answer.sequence])
                 working += 0 < answer.status < 400

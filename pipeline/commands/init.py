@@ -8,15 +8,20 @@ from typing import Any
 import tomli_w
 
 from pipeline import assets, atomic, console, settings
+from pipeline.commands import crawl
+from pipeline.commands.crawl import OldSide
 from pipeline.composer.manifest import stated_php
 from pipeline.console import count
-from pipeline.draft import render, requests, routes
-from pipeline.draft.requests import Draft
+from pipeline.draft import browsing, render, requests, routes
+from pipeline.draft.requests import DraftSequence
 from pipeline.draft.routes import Route
 from pipeline.draft.survey import Survey
 from pipeline.errors import HopgateError
-from pipeline.gate.project import Project
-from pipeline.requestfile import outline
+from pipeline.gate.run import Folders
+from pipeline.proxy import har
+from pipeline.requestfile import load, outline
+from pipeline.sandbox.site import opened
+from pipeline.settings import Settings
 from pipeline.unchecked import objects
 from pipeline.workspace import pin, tree
 
@@ -32,30 +37,32 @@ _COMMENT = (
 )
 
 
-def draft(project: Project, options: Namespace) -> None:
-    named = outline.find(project.app, project.settings.file)
+def draft(
+    folders: Folders, stated: Settings, old_side: OldSide, here: Path, options: Namespace
+) -> None:
+    named = outline.find(folders.app, stated.file)
     exists = named is not None and named.exists()
-    path = named or project.app / outline.NAMES[options.json]
+    path = named or folders.app / outline.NAMES[options.json]
     if exists and not (options.crawl or options.har):
         raise HopgateError(
             f"{path} exists, and is never overwritten. Add to it with --crawl or --har FILE."
         )
-    survey = Survey(project.app, tree.excluding([], project.settings.exclude))
+    survey = Survey(folders.app, tree.excluding([], stated.exclude))
     if not survey.sources:
-        raise HopgateError(f"{project.app} has no PHP file. Name the app with app=DIR.")
-    browsed = _from_har(project, path, options) if options.har else []
-    _write_settings(project, survey)
+        raise HopgateError(f"{folders.app} has no PHP file. Name the app with app=DIR.")
+    browsed = _from_har(here / options.har, path, options.host) if options.har else []
+    _write_settings(folders, stated, survey)
     if exists:
-        crawled = _crawl(project, path, None, survey, options) if options.crawl else []
+        crawled = _crawl(old_side, path, None, survey, options) if options.crawl else []
         order = f"\nThese run after those of {path.name}."
         for kind, sequences in (("crawl", crawled), ("har", browsed)):
             if sequences:
                 _write(_addition(path, kind), {"sequences": sequences}, order)
         return
     data: dict[str, Any] = {"serve": survey.serve(), "normalize": survey.presets()}
-    crawled = _crawl(project, path, data, survey, options) if options.crawl else []
+    crawled = _crawl(old_side, path, data, survey, options) if options.crawl else []
     if not (options.crawl or options.har):
-        data["requests"] = requests.from_routes(_routes(project, path, data, survey), "todo")
+        data["requests"] = requests.from_routes(_routes(old_side, path, data, survey), "todo")
     data["serve"]["$setup" if options.crawl else "todo"] = _SETUP
     _write(path, data | ({"sequences": crawled + browsed} if crawled or browsed else {}))
 
@@ -68,8 +75,6 @@ def _addition(path: Path, kind: str) -> Path:
 
 def _unused(name: str, path: Path) -> str:
     """Keeps the names of a second draft's sequences apart from the first's."""
-    from pipeline.requestfile import load
-
     taken = objects(load.read(path)[0], "sequences") if path.exists() else []
     return requests.numbered(name, {str(each.get("name")) for each in taken}, " ")
 
@@ -90,11 +95,11 @@ def _write(path: Path, data: dict[str, Any], more: str = "") -> None:
     console.say(f"Next: {first}run `hopgate replay:learn`, then `hopgate`.")
 
 
-def _write_settings(project: Project, survey: Survey) -> None:
-    path, stated = project.app / settings.FILE, project.settings
+def _write_settings(folders: Folders, stated: Settings, survey: Survey) -> None:
+    path = folders.app / settings.FILE
     if path.exists():
         return
-    pinned = pin.load(project.folder)
+    pinned = pin.load(folders.state)
     known = (
         stated.from_
         or (pinned and pinned.php)
@@ -117,29 +122,20 @@ def _write_settings(project: Project, survey: Survey) -> None:
     console.say(f"Wrote {path}: from {origin}, hops to {', '.join(hops) or 'none'}.")
 
 
-def _from_har(project: Project, path: Path, options: Namespace) -> list[Draft]:
-    from pipeline.draft import browsing
-    from pipeline.proxy import har
-
-    file = project.here / options.har
+def _from_har(file: Path, path: Path, host: str | None) -> list[DraftSequence]:
     entries = har.read(file).entries
-    found = browsing.requests(entries, options.host)
+    found = browsing.requests(entries, host)
     if dropped := len(entries) - len(found):
         console.say(f"Left out {dropped} of its entries: other hosts, images, fonts and failures.")
     return [{"name": _unused(file.stem, path), "requests": found}]
 
 
-def _routes(project: Project, path: Path, data: dict[str, Any], survey: Survey) -> list[Route]:
+def _routes(old_side: OldSide, path: Path, data: dict[str, Any], survey: Survey) -> list[Route]:
     found = []
-    if (project.app / "artisan").is_file() and (project.app / "vendor/autoload.php").is_file():
-        from pipeline.gate import baseline
-        from pipeline.requestfile import load
-        from pipeline.sandbox.site import opened
-
+    if (survey.app / "artisan").is_file() and (survey.app / "vendor/autoload.php").is_file():
         why = "it listed nothing"
         try:
-            side = baseline.old_side(project.with_script(load.check(path, data, {})))
-            with opened(side.start()) as site:
+            with opened(crawl.installed(old_side, load.check(path, data, {}))) as site:
                 found = routes.from_artisan(site.run("php artisan route:list --json").output)
         except HopgateError as error:
             why = str(error)
@@ -153,15 +149,12 @@ def _routes(project: Project, path: Path, data: dict[str, Any], survey: Survey) 
 
 
 def _crawl(
-    project: Project, path: Path, data: dict[str, Any] | None, survey: Survey, options: Namespace
-) -> list[Draft]:
-    from pipeline.commands import crawl
-    from pipeline.requestfile import load
-
+    old_side: OldSide, path: Path, data: dict[str, Any] | None, survey: Survey, options: Namespace
+) -> list[DraftSequence]:
     stamps: dict[bytes, str] = {}
     if data is None:
         data, stamps = load.read(path)
     load.check(path, data, stamps)
-    known = requests.from_routes(_routes(project, path, data, survey), "skip")
+    known = requests.from_routes(_routes(old_side, path, data, survey), "skip")
     name = _unused(requests.CRAWLED, path)
-    return crawl.crawl(project, path, data, stamps, known, options, name)
+    return crawl.crawl(old_side, path, data, stamps, known, options, name)

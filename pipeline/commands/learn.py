@@ -1,22 +1,26 @@
 """`replay:learn`"""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import islice
+from pathlib import Path
 
 import tomli_w
 
 from pipeline import atomic, console, userfile
 from pipeline.console import Styled, count
-from pipeline.draft.requests import CRAWLED
 from pipeline.errors import Red
-from pipeline.gate import baseline
-from pipeline.gate.project import Project
+from pipeline.gate import recorder
+from pipeline.gate.baseline import Baseline
+from pipeline.gate.side import Side
 from pipeline.learn import steady
-from pipeline.recording.model import Answer, Recording, Summary
+from pipeline.recording.model import Answer, Summary
+from pipeline.recording.stored import Recording
 from pipeline.requestfile.outline import LEARNED, Normalizer
 from pipeline.workspace import sealed
+from pipeline.workspace.sealed import Writer
 
 FIRST_RUNS = 3
 PROOFS = 2  # fresh runs in a row that the normalizers must steady
@@ -29,24 +33,30 @@ version = 1
 """
 
 
-def learn(project: Project) -> None:
-    first, normalizers = baseline.ensure(project), project.plan().comparison
+def learn(baseline: Baseline) -> None:
+    first, side = baseline.recording(), baseline.side()
+    comparison = side.requests.outline().comparison
+    drafted = {each.name for each in side.requests.file().sequences if each.found_by}
+
+    def is_drafted(answer: Answer) -> bool:
+        """Nobody chose such a page, so one that will not hold still must not keep the gate red."""
+        return answer.sequence in drafted
+
+    side.install.run()
     with ExitStack() as scratch:
-        runs = [first]
-        for _ in range(FIRST_RUNS):
-            runs.append(_run(project, len(runs), scratch))
-        lesson, proofs = steady.lesson(normalizers, runs, _is_crawled), 0
+        runs = [first, *filter(None, [baseline.other_run()])]
+        while len(runs) <= FIRST_RUNS:
+            runs.append(_run(side, first, len(runs), scratch))
+        lesson, proofs = steady.lesson(comparison, runs, is_drafted), 0
         while proofs < PROOFS and len(runs) <= MOST_RUNS:
-            runs.append(_run(project, len(runs), scratch))
+            runs.append(_run(side, first, len(runs), scratch))
             proofs += 1
-            still = steady.varying(normalizers.plus(lesson.normalizers), [first, runs[-1]])
+            still = steady.varying(comparison.plus(lesson.normalizers), [first, runs[-1]])
             if {*still} - lesson.unsteady.keys():
-                lesson, proofs = steady.lesson(normalizers, runs, _is_crawled), 0
-    _write(project, lesson.normalizers, len(runs))
+                lesson, proofs = steady.lesson(comparison, runs, is_drafted), 0
+    _write(side.folders.app / LEARNED, lesson.normalizers, len(runs))
     if lesson.unsteady:
-        named = (
-            f"\n  {first.record(n - 1, Answer).title}: {why}" for n, why in lesson.unsteady.items()
-        )
+        named = (f"\n  {first.answer(n).title}: {why}" for n, why in lesson.unsteady.items())
         raise Red(
             f"{count(len(lesson.unsteady), 'answer')} could not be steadied:"
             + "".join(islice(named, _MOST_NAMED))
@@ -59,29 +69,41 @@ def learn(project: Project) -> None:
     console.say(Styled(said, "bold green"))
 
 
-def _is_crawled(answer: Answer) -> bool:
-    """Nobody chose a crawled page, so one that will not hold still must not keep the gate red."""
-    return answer.sequence.startswith(CRAWLED)
-
-
-def _run(project: Project, number: int, scratch: ExitStack) -> Recording:
+def _run(side: Side, first: Recording, number: int, scratch: ExitStack) -> Recording:
     # What follows the real clock shows itself only when that has moved, and may tell minutes only.
-    period = 60 if number == FIRST_RUNS and baseline.may_show_real_time(project) else 1
-    moved_on = (baseline.ensure(project).meta.recorded_at // period + 1) * period
+    period = 60 if number == FIRST_RUNS and _may_show_real_time(side, first) else 1
+    moved_on = (first.summary.recorded_at // period + 1) * period
     if (wait := moved_on - time.time()) > 0:
         with console.progress("Waiting for the real clock to move on"):
             time.sleep(min(wait, period))
-    path = project.steps / f".learn-{number}{atomic.PART}"
+    path = side.folders.steps / f".learn-{number}{atomic.PART}"
     scratch.callback(path.unlink, missing_ok=True)
-    side = baseline.old_side(project)
-    return sealed.write(path, "", Summary, lambda writer: side.record(writer, again=True))
+
+    def record(writer: Writer) -> Summary:
+        return recorder.record(side, None, lambda _, answer: writer.add(answer), again=True)
+
+    return Recording(sealed.write(path, "", Summary, record))
 
 
-def _write(project: Project, found: Sequence[Normalizer], runs: int) -> None:
+def _may_show_real_time(side: Side, recording: Recording) -> bool:
+    """Services have real clocks, and so have the mtimes of the files that requests write."""
+    summary = recording.summary
+    if side.requests.outline().service_images:
+        return True
+    may_have_written = summary.wrote or summary.hiding  # a saved recording does not say
+    if summary.instant is not None and not may_have_written:
+        return False
+    end = summary.recorded_at
+    start = end - int(summary.seconds.get("requests", 0)) - 1
+    minutes = b"|".join(b"%02d" % (at % 60) for at in range(start // 60, end // 60 + 1))
+    time_of_day = re.compile(rb":(?<=\d:)(?<!:\d\d:)(?:%s)\b(?!:\d)" % minutes)  # with no seconds
+    return any(time_of_day.search(answer.body) for answer in recording.answers())
+
+
+def _write(path: Path, found: Sequence[Normalizer], runs: int) -> None:
     if not found:
         console.say(f"{runs} runs of the old app gave no new normalizer.")
         return
-    path = project.app / LEARNED
     text = ""
     for normalizer in found:
         written = normalizer.as_written()

@@ -1,22 +1,29 @@
 """`replay:outbound`: records the app's outbound calls, with the named hosts let through."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from pipeline import console
 from pipeline.errors import HopgateError
-from pipeline.gate import baseline
-from pipeline.gate.project import Project
+from pipeline.gate import serving
+from pipeline.gate.side import Side
 from pipeline.proxy import writer
 from pipeline.proxy.har import Entry
 from pipeline.recording.model import UNANSWERED
-from pipeline.replay.client import Client
+from pipeline.replay.observers.calls import Calls
+from pipeline.replay.observers.effects import NamedEffects
+from pipeline.replay.session import Session
 from pipeline.requestfile import load
+from pipeline.requestfile.load import RequestFile
 
 DEFAULT_NAME = "hopgate.outbound.har"
 
 
-def record(project: Project, hosts: str, keep_secrets: bool) -> None:
+def record(
+    path: Path, old_side: Callable[[RequestFile], Side], hosts: str, keep_secrets: bool
+) -> None:
     allowed = [host.lower() for host in re.split(r"[,\s]+", hosts.strip())]
     for host in allowed:
         if (
@@ -27,10 +34,9 @@ def record(project: Project, hosts: str, keep_secrets: bool) -> None:
                 f'--hosts: "{host}" is not a host. Write names such as api.example.com or '
                 "localhost:9000."
             )
-    path = project.request_file()
-    script = load.check(path, *load.read(path))
-    script.require_requests()
-    outbound = script.contents.serve.outbound
+    request_file = load.check(path, *load.read(path))
+    request_file.require_requests()
+    outbound = request_file.contents.serve.outbound
     absent = [name for name in outbound.har if not (path.parent / name).exists()]
     target = path.parent / (absent or outbound.har or [DEFAULT_NAME])[0]
     if target.exists():
@@ -39,15 +45,19 @@ def record(project: Project, hosts: str, keep_secrets: bool) -> None:
             "or add a new name to serve.outbound.har."
         )
     outbound.har = [name for name in outbound.har if name not in absent]
-    side = baseline.old_side(project.with_script(script))
-    start, passed = side.start(), list[Entry]()
-    upstreams = start.upstreams and replace(start.upstreams, real_hosts=allowed, passed=passed)
-    with side.serving(replace(start, upstreams=upstreams), afresh=True) as site:
+    side, passed = old_side(request_file), list[Entry]()
+    side.install.run()
+    spec = serving.installed(side)
+    upstreams = spec.upstreams and replace(spec.upstreams, real_hosts=allowed, passed=passed)
+    with serving.served(replace(spec, upstreams=upstreams)) as site:
         if site.outbound is None:
             raise HopgateError(
                 "Recording outbound calls needs the sandbox. Use the Docker runtime."
             )
-        calls = [call for _, answer in Client(site, script).replay() for call in answer.calls]
+        session = Session(
+            site, request_file, [NamedEffects(site, request_file.contents.effects), Calls(site)]
+        )
+        calls = [call for _, answer in session.replay() for call in answer.calls]
     for call in dict.fromkeys(call for call in calls if call.outcome in UNANSWERED):
         console.say(f"Not recorded: {call.method} {console.printable(call.url).partition('?')[0]}")
         is_allowed = any(host.encode() in call.url.lower() for host in allowed)

@@ -1,61 +1,61 @@
-"""`replay:record`, `replay:repin` and `replay:unpin`: what is kept as the baseline, and where."""
+"""`replay:repin` and `replay:unpin`. A pin that they replace is kept."""
 
-import msgspec
+from pathlib import Path
 
 from pipeline import console
 from pipeline.errors import HopgateError
-from pipeline.gate import ladder
-from pipeline.gate.baseline import ensure, size
-from pipeline.gate.before import before, from_saved, is_also_saved, saved_recording
-from pipeline.gate.fixtures import fingerprint, old_source
-from pipeline.gate.project import SAVED, Project
-from pipeline.workspace import pin
+from pipeline.gate.baseline import size
+from pipeline.gate.ladder import Ladder
+from pipeline.gate.old_app import OldAppFinder, described
+from pipeline.gate.worktree import SAVED
+from pipeline.workspace import pin, state
+
+_UNDO = "To get the replaced pin back, run `hopgate replay:repin --undo`."
 
 
-def save(project: Project) -> None:
-    from pipeline.compare.likeness import Likeness
-    from pipeline.recording import saved
-
-    recording, path = ensure(project), project.app / SAVED
-    if before(project).saved is not None:
-        console.say(
-            f"{path} is the baseline already. To record the app as it is now, "
-            "run replay:repin first."
-        )
-        return
-    as_saved = msgspec.structs.replace(recording.meta, scrambled=True)
-    likeness = Likeness(as_saved, project.plan().comparison)
-    saved.write(path, recording, old_source(project).files, likeness.of)
-    console.say(f"Saved {size(recording)} in {path}.")
-
-
-def repin(project: Project) -> None:
-    """The old pin stays until the new baseline is good."""
-    ensure(project)
-    old = before(project)
-    console.say(f'"Before" is now PHP {old.version} on {old.description}.')
-    if (project.app / SAVED).exists():
+def repinned(old: OldAppFinder) -> None:
+    """The baseline's step has replaced the pin by now, as the new baseline was good."""
+    found = old.find()
+    console.say(f"The old app is now {found.description}, on PHP {found.version}.")
+    if pin.replaced(old.folders.state):
+        console.say(_UNDO)
+    if old.saved.exists():
         console.say(
             f"{SAVED} still holds the earlier baseline. Replace it with `hopgate replay:record`."
         )
 
 
-def unpin(project: Project) -> None:
-    """Nothing can make a pin again, so the recording must be fit to take over."""
-    if project.settings.baseline.ref:
+def undo(folder: Path, ref: str | None) -> None:
+    """The pin that goes is kept too, behind the others, so that each comes round in turn."""
+    kept = next((found for path in pin.replaced(folder)[-1:] if (found := pin.load(path))), None)
+    if kept is None:
+        raise HopgateError("No pin has been replaced here, so there is nothing to undo.")
+    if ref not in (None, kept.ref):
         raise HopgateError("baseline.ref would be pinned again. Take it out of hopgate.toml first.")
-    recording = saved_recording(project)
-    if project.settings.runtime not in (None, recording.meta.runtime):
+    latest = pin.replaced(folder)[-1]
+    pin.set_aside(folder, as_oldest=True)
+    pin.copy(latest, folder)
+    state.remove(latest)
+    console.say(f"The old app is again {described(kept)}, on PHP {kept.php}.")
+
+
+def unpin(old: OldAppFinder, ladder: Ladder) -> None:
+    """The recording must be fit to take over."""
+    if old.settings.baseline.ref:
+        raise HopgateError("baseline.ref would be pinned again. Take it out of hopgate.toml first.")
+    recording = old.saved.recording()
+    if old.settings.runtime not in (None, recording.summary.runtime):
         raise HopgateError(
-            f"{SAVED} was made in the {recording.meta.runtime} runtime, so the pin is kept. "
+            f"{SAVED} was made in the {recording.summary.runtime} runtime, so the pin is kept. "
             "Take `runtime` out of the settings first."
         )
-    if recording.meta.fingerprint != fingerprint(project):
+    if recording.summary.fingerprint != old.working.fingerprint():
         raise HopgateError(
             f"{SAVED} was recorded from another request file, so the pin is kept. Get the request "
             "file that belongs to it, or replace it with `hopgate replay:record`."
         )
-    if is_also_saved(project, before(project)):
-        ladder.hand_over(project, from_saved(project).name)
-    pin.drop(project.folder)
+    pin.set_aside(old.folders.state)
+    if old.is_also_saved(old.find()):
+        ladder.hand_over(old.from_saved().name)
+    pin.drop(old.folders.state)
     console.say(f"The pin is gone, and {SAVED} is the baseline: {size(recording)}.")

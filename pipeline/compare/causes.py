@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
+from msgspec.structs import replace
+
 from pipeline.compare.verdict import Cause, Difference, Logged
 from pipeline.recording.model import Answer, PhpError
 
@@ -17,9 +19,9 @@ def _identity(error: PhpError) -> tuple[str, str, str]:
     return error.level, error.message.lower(), error.file
 
 
-def new_in(before: Answer, now: Answer) -> list[PhpError]:
+def new_in(was: Answer, now: Answer) -> list[PhpError]:
     """The errors that the baseline's answer lacks, worst first."""
-    old = {_identity(error) for error, _ in before.errors}
+    old = {_identity(error) for error, _ in was.errors}
     new = [e for e, _ in now.errors if e.level != "log" and _identity(e) not in old]
     return sorted(new, key=lambda error: _SEVERITY[error.level])
 
@@ -43,12 +45,12 @@ class Causes:
     def changed_nothing(self, errors: list[PhpError]) -> None:
         self._harmless.update(errors)
 
-    def explain(self, difference: Difference, errors: list[PhpError]) -> None:
+    def explained(self, difference: Difference, errors: list[PhpError]) -> Difference:
         """An error that unchanged answers raise too is no explanation, unless it is fatal."""
         telling = [e for e in errors if e.level == "fatal" or e not in self._harmless]
         ordered = list(dict.fromkeys([*telling, *errors]))[:_MOST_SHOWN]
-        difference.errors = [self.cause(error) for error in ordered]
-        difference.cause = difference.errors[0] if telling else None
+        shown = [self.cause(error) for error in ordered]
+        return replace(difference, errors=shown, cause=shown[0] if telling else None)
 
     def logged(self) -> list[Logged]:
         ordered = sorted(

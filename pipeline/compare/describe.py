@@ -27,7 +27,7 @@ def pairs(old: View, new: View) -> Iterator[tuple[Part, Part]]:
         yield from zip_longest(*sides, fillvalue=Part(kind, b""))
 
 
-def difference(before: Answer, now: Answer, old: View, new: View) -> Difference:
+def difference(baseline: Answer, now: Answer, old: View, new: View) -> Difference:
     rows: list[Row] = []
     edits: dict[tuple[bytes, bytes], None] = {}
     placed = []
@@ -42,7 +42,7 @@ def difference(before: Answer, now: Answer, old: View, new: View) -> Difference:
                 if not position and a.kind not in ("head", "body") and hunk.line > len(hunk.before):
                     rows.append(_unchanged(a.text.partition(b"\n")[0]))
                 rows += islice(_rows(hunk, len(rows) > 0), MOST_ROWS - len(rows))
-    status = (before.status, now.status)
+    status = (baseline.status, now.status)
     reordered = _reordered(old, new)
     same_edit = (status, now.failure) if status[0] != status[1] else reordered or sorted(edits)
     shown = [
@@ -51,6 +51,7 @@ def difference(before: Answer, now: Answer, old: View, new: View) -> Difference:
     ]
     return Difference(
         number=now.number,
+        id=now.id,
         sequence=now.sequence,
         name=now.name,
         label=now.label,

@@ -3,19 +3,21 @@
 from collections import Counter, defaultdict
 
 from pipeline import assets
-from pipeline.compare.verdict import Difference, Group, Verdict
+from pipeline.compare.verdict import Difference, Group
 from pipeline.recording.model import short
 
 _EDIT_WIDTH = 40
 
 
-def grouped(verdict: Verdict) -> list[Group]:
+def grouped(differences: list[Difference], old_php: str, php: str) -> list[Group]:
     """The largest first, and the knock-on ones last."""
-    shared = Counter(each.signature for each in verdict.differences if not each.follows)
+    shared = Counter(each.signature for each in differences if not each.follows)
     members: dict[tuple[str, object], list[Difference]] = defaultdict(list)
-    for each in verdict.differences:
+    for each in differences:
         members[_key(each, shared[each.signature] > 1)].append(each)
-    groups = [_group(kind, found, verdict) for (kind, _), found in members.items()]
+    groups = [
+        _group(kind, found, short(old_php), short(php)) for (kind, _), found in members.items()
+    ]
     return sorted(groups, key=lambda group: (group.knock_on, -len(group.numbers), group.numbers[0]))
 
 
@@ -29,7 +31,7 @@ def _key(each: Difference, edit_is_shared: bool) -> tuple[str, object]:
     return "edit", each.signature
 
 
-def _group(kind: str, members: list[Difference], verdict: Verdict) -> Group:
+def _group(kind: str, members: list[Difference], old: str, new: str) -> Group:
     first, numbers = members[0], [each.number for each in members]
     if kind == "knock-on":
         why = "That request did not give what these need. Mend it first."
@@ -41,7 +43,6 @@ def _group(kind: str, members: list[Difference], verdict: Verdict) -> Group:
         error = first.cause.error
         return Group(f"{error.level.capitalize()} at {error.file}:{error.line}", "", numbers)
     known = assets.table("kinds").get(first.kind)
-    old, new = short(verdict.baseline_php), short(verdict.php)
     why = known["why"] if known and not first.noise and old < known["since"] <= new else ""
     if known and first.kind == "sorting":
         return Group(known["title"], why, numbers)

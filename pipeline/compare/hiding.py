@@ -41,9 +41,9 @@ class Hider:
             cookie_words=[],
         )
 
-    def _header(self, answer: Answer, name: str, value: str) -> str:
+    def _header(self, answer: Answer, name: str, value: bytes) -> bytes:
         kind = "location" if name == "location" else "header"
-        return self._in(kind, answer, f"{name}: ".encode(), value.encode()).decode()
+        return self._in(kind, answer, f"{name}: ".encode(), value)
 
     def _call(self, answer: Answer, call: Call) -> Call:
         lead = call.title.removesuffix(call.url + b"\n")

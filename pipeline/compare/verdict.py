@@ -1,5 +1,7 @@
 """The result of comparing two recordings. It holds excerpts, never whole answers."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from pipeline.recording.model import PhpError
@@ -22,7 +24,7 @@ class Cause(msgspec.Struct, frozen=True):
     source: str = ""  # that line of the app
 
 
-class Difference(msgspec.Struct):
+class Difference(msgspec.Struct, frozen=True):
     number: int
     sequence: str
     name: str
@@ -43,13 +45,14 @@ class Difference(msgspec.Struct):
     follows: int = 0  # the request whose missed capture this follows
     noise: str = ""  # "all" or "some" of it varies on the old PHP too
     reason: str | None = None  # why it is accepted
+    id: str = ""  # the request's
 
     @property
     def has_fatal(self) -> bool:
         return self.cause is not None and self.cause.error.level == "fatal"
 
 
-class Group(msgspec.Struct):
+class Group(msgspec.Struct, frozen=True):
     title: str
     why: str
     numbers: list[int]
@@ -57,7 +60,7 @@ class Group(msgspec.Struct):
     more: list[str] = []  # the edits that its title does not name
 
 
-class Logged(msgspec.Struct):
+class Logged(msgspec.Struct, frozen=True):
     cause: Cause
     times: int
     requests: int
@@ -73,34 +76,47 @@ class Hidden(msgspec.Struct):
     most_of: list[int] = []  # the answers of whose body it hid over half
 
 
-class Verdict(msgspec.Struct):
+class Context(msgspec.Struct, frozen=True):
+    """What a verdict says of the app and its files, beside the answers."""
+
+    compared_with: str = ""
+    changed_files: list[str] = []
+    refusing: list[str] = []  # locked packages whose constraint rules this PHP out
+    fixed_code: list[str] = []  # changed fixtures that the requests loaded as PHP
+    own_files: int = 0
+    unreached: list[str] = []
+
+
+class Noise(NamedTuple):
+    """What two runs of the old app show of a hop's differences."""
+
+    share: dict[int, str]  # "all" or "some", by an answer's number
+    suggestions: list[Normalizer]
+
+
+class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     php: str
     baseline_php: str
     runtime: str
+    context: Context
     titles: list[tuple[str, str]]  # each request's sequence and label
-    differences: list[Difference] = []
-    accepted: list[Difference] = []
-    stale: list[Accepted] = []
-    groups: list[Group] = []
-    logged: list[Logged] = []
-    hidden_fatals: list[tuple[str, Cause]] = []  # behind answers that did not change
-    partly_compared: list[int] = []
-    refusing: list[str] = []  # locked packages whose constraint normalizers this PHP out
-    daemons: list[str] = []
-    left_running: list[str] = []
-    fixed_code: list[str] = []  # fixtures that the requests loaded as PHP
-    suggestions: list[Normalizer] = []
-    hidden: dict[str, Hidden] = {}
-    calls: list[tuple[int, str, str]] = []  # the request, the call, who answered
-    compared_with: str = ""
-    changed_files: list[str] = []
-    extensions_gone: list[str] = []
-    extensions_new: list[str] = []
-    own_files: int = 0
-    unreached: list[str] = []
-    uncompilable: list[PhpError] = []
-    wrote: list[str] = []
-    seconds: dict[str, float] = {}
+    differences: list[Difference]
+    accepted: list[Difference]
+    stale: list[Accepted]
+    groups: list[Group]
+    logged: list[Logged]
+    hidden_fatals: list[tuple[str, Cause]]  # behind answers that did not change
+    partly_compared: list[int]
+    daemons: list[str]
+    left_running: list[str]
+    suggestions: list[Normalizer]
+    hidden: dict[str, Hidden]
+    calls: list[tuple[int, str, str]]  # the request, the call, who answered
+    extensions_gone: list[str]
+    extensions_new: list[str]
+    uncompilable: list[PhpError]
+    wrote: list[str]
+    seconds: dict[str, float]
 
     @property
     def passed(self) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pipeline import assets, content
 from pipeline.compare import canonical, jsonvalue
 from pipeline.compare.normalize import Normalizers
+from pipeline.content import as_bytes, as_text
 from pipeline.recording.model import CUT_SHORT, Answer, Call, Effect
 from pipeline.requestfile.outline import Comparison
 
@@ -84,18 +85,18 @@ class Viewer:
             if name == "set-cookie":
                 values = [value for value in values if not self._is_ignored(value)]
             elif name == "content-type":
-                values = [canonical.content_type(value) for value in values]
+                values = [as_bytes(canonical.content_type(as_text(value))) for value in values]
             kind = "location" if name == "location" else "header"
             found = [
-                self.normalizers.apply(kind, f"{name}: {value}".encode("latin-1"), answer)
+                self.normalizers.apply(kind, b"%s: %s" % (name.encode(), value), answer)
                 for value in values
             ]
             lines += filter(None, sorted(set(found)) if name == "set-cookie" else found)
         lines += [f"capture {name}: found nothing".encode() for name in answer.missed]
         return b"\n".join(lines)
 
-    def _is_ignored(self, cookie: str) -> bool:
-        name = cookie.partition(" ")[0]
+    def _is_ignored(self, cookie: bytes) -> bool:
+        name = as_text(cookie.partition(b" ")[0])
         return any(fnmatchcase(name, glob) for glob in self._comparison.ignore_cookies)
 
     def _body(self, text: bytes, raw: bytes, answer: Answer) -> bytes:

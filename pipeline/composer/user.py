@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,14 @@ _CREDENTIALS = re.compile(
     r"bearer|http-basic|custom-headers|(?:git|bit|forgejo)\w*-(?:oauth|token|domains)"
 )
 _SETTINGS = ("allow-plugins", "platform", "secure-http", "preferred-install")
+
+
+def program(app: Path, named: str | None) -> str | None:
+    """The Composer that hopgate.toml names, or else the app's own, or else the one on the PATH."""
+    if named:
+        return str(app / os.path.expanduser(named))
+    own = app / "composer.phar"
+    return str(own) if own.is_file() else shutil.which("composer")
 
 
 def options() -> dict[str, str]:

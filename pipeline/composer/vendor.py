@@ -48,6 +48,10 @@ class Vendor:
     def instructions(self) -> str:
         return self.composer.instructions(self.has_dev)
 
+    @cached_property
+    def extensions(self) -> set[str]:
+        return self.composer.extensions(dev=self.has_dev and self.needs_install)
+
     def as_old(self) -> OldVendor:
         return OldVendor(self.instructions, self.composer.app.files)
 

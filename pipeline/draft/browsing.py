@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pipeline import content, pattern
 from pipeline.content import as_bytes, as_text, header
 from pipeline.draft import captures
-from pipeline.draft.requests import TOKEN_NAME, Draft, as_form, literal
+from pipeline.draft.requests import TOKEN_NAME, DraftRequest, as_form, literal
 from pipeline.errors import HopgateError
 from pipeline.proxy import fields, har, secrets
 from pipeline.proxy.har import Entry
@@ -23,7 +23,7 @@ _LOOK_BACK = 50
 _SHORTEST_KEY = 8  # ?key=name is no secret
 
 
-def requests(entries: list[Entry], host: str | None) -> list[Draft]:
+def requests(entries: list[Entry], host: str | None) -> list[DraftRequest]:
     usable = [entry for entry in entries if entry.flaw in ("", har.NO_BODY)]
     pages = [entry for entry in usable if "html" in header(entry.headers, "content-type")]
     host = host or next((urlsplit(entry.url).netloc for entry in pages or usable), "")
@@ -47,15 +47,15 @@ def _is_worth_sending(entry: Entry, host: str) -> bool:
 class _Builder:
     def __init__(self, host: str) -> None:
         self._origin = re.compile(rf"https?://{re.escape(host)}(?![\w.:-])")
-        self._earlier: list[tuple[Entry, Draft]] = []
+        self._earlier: list[tuple[Entry, DraftRequest]] = []
         self._typed: set[str] = set()  # values that came from the person, not from the app
         self._names: set[str] = set()
         self._secrets: list[str] = []
 
-    def add(self, entry: Entry) -> Draft:
+    def add(self, entry: Entry) -> DraftRequest:
         url = urlsplit(entry.url)
         self._secrets = []
-        draft: Draft = {} if entry.method == "GET" else {"method": entry.method}
+        draft: DraftRequest = {} if entry.method == "GET" else {"method": entry.method}
         draft |= self._target(url.path, url.query)
         headers = {
             name: self._header(name, value)
@@ -72,7 +72,7 @@ class _Builder:
         self._earlier.append((entry, draft))
         return draft
 
-    def _target(self, path: str, query: str) -> Draft:
+    def _target(self, path: str, query: str) -> DraftRequest:
         """The query stays as it was typed, unless a value in it must change."""
         segments = pairwise(["", *(path or "/").split("/")])
         path = "/".join(self._value(previous or "id", each, False) for previous, each in segments)
@@ -95,7 +95,7 @@ class _Builder:
     def _pairs(self, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
         return [(literal(name), self._value(name, value)) for name, value in pairs]
 
-    def _body(self, entry: Entry) -> Draft:
+    def _body(self, entry: Entry) -> DraftRequest:
         kind, body = content.media_type(entry.request_type), entry.request_body
         if not body:
             return {}
@@ -112,7 +112,7 @@ class _Builder:
             self._secrets += [
                 f"the file {name}" for name, file in files.items() if not file["content"]
             ]
-            return {"form": as_form(form)} | ({"files": files} if files else {})
+            return {"form": as_form(form), "files": files} if files else {"form": as_form(form)}
         with suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(body), dict | list):
                 return {"json": self._json("value", value)}

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from pipeline import pattern
 from pipeline.content import as_bytes
-from pipeline.draft.requests import Draft, numbered
+from pipeline.draft.requests import DraftRequest, numbered
 from pipeline.learn import anchor
 
 _MOST_PLACES = 20
@@ -41,7 +41,7 @@ def pattern_for(value: str, text: bytes, prefix: str = "") -> str | None:
     return None
 
 
-def add(request: Draft, field: str, found: str, taken: Collection[str] = ()) -> str:
+def add(request: DraftRequest, field: str, found: str, taken: Collection[str] = ()) -> str:
     """Gives the request the capture, and returns its placeholder."""
     existing = request.setdefault("capture", {})
     name = next((name for name, text in existing.items() if text == found), None)

@@ -3,14 +3,13 @@
 import itertools
 import re
 from collections.abc import Container, Iterable
-from typing import Any
+from typing import Any, Literal, TypedDict
 from urllib.parse import quote
 
 from pipeline.draft.routes import Route
 from pipeline.requestfile.checks import PLACEHOLDER
 
-Draft = dict[str, Any]
-CRAWLED = "crawl"  # the names of crawled sequences start with this
+CRAWLED = "crawl"
 UNKNOWN_PATH = "/hopgate-no-such-page"
 TOKEN_NAME = re.compile(
     r"(?i)token|nonce|[cx]srf|sectok|sesskey|signature|form_?key|session|^sid$|^sig$"
@@ -18,26 +17,50 @@ TOKEN_NAME = re.compile(
 SIGNS_OUT = re.compile(r"(?i)(?:log|sign)[_ -]?(?:out|off)|abmelden|d[eé]connexion")
 
 
+class DraftRequest(TypedDict, total=False):
+    name: str
+    method: str
+    path: str
+    query: dict[str, str] | list[list[str]]
+    headers: dict[str, str]
+    form: dict[str, str] | list[list[str]]
+    json: Any
+    body: str
+    files: dict[str, dict[str, str]]
+    capture: dict[str, str]
+    expect: int
+    skip: str
+    todo: str
+
+
+class DraftSequence(TypedDict, total=False):
+    name: str
+    found_by: str
+    after: str
+    skip: str
+    requests: list[DraftRequest]
+
+
 def literal(text: str) -> str:
     """Text from an app, so that it is sent as it is."""
     return PLACEHOLDER.sub(r"{{!\2}}", text)
 
 
-def as_form(pairs: list[tuple[str, str]]) -> object:
+def as_form(pairs: list[tuple[str, str]]) -> dict[str, str] | list[list[str]]:
     """An object, unless that would lose a field or the order of a list."""
     keeps = len(dict(pairs)) == len(pairs) and not any("[" in name for name, _ in pairs)
     return dict(pairs) if keeps else [list(pair) for pair in pairs]
 
 
-def from_routes(routes: Iterable[Route], note: str) -> list[Draft]:
+def from_routes(routes: Iterable[Route], note: Literal["todo", "skip"]) -> list[DraftRequest]:
     """`note` is the key for what needs a person: todo, which stops the gate, or skip."""
-    drafts: dict[tuple[str, str, bool], Draft] = {}
+    drafts: dict[tuple[str, str, bool], DraftRequest] = {}
     for route in routes:
         path = quote(route.path, safe="/{}:@,;=+!*'()~$&", errors="surrogateescape")
         needs = [
             f"put a real value for {name} in the path" for name in re.findall(r"\{\w+\}", path)
         ]
-        draft: Draft = {"path": path}
+        draft: DraftRequest = {"path": path}
         if route.method != "GET":
             draft = {"method": route.method, "path": path}
         if route.method not in ("GET", "DELETE"):
@@ -45,15 +68,12 @@ def from_routes(routes: Iterable[Route], note: str) -> list[Draft]:
             needs.append("fill in a valid form")
         elif route.method == "DELETE":
             needs.append("make sure that it is allowed, and comes last")
-        drafts.setdefault(
-            (route.method, path, False), draft | ({note: "; ".join(needs)} if needs else {})
-        )
+        if needs:
+            draft[note] = "; ".join(needs)
+        drafts.setdefault((route.method, path, False), draft)
         if route.method == "GET" and route.fields:
-            asking = {
-                "path": path,
-                "query": dict.fromkeys(route.fields, ""),
-                note: "fill in the query",
-            }
+            asking: DraftRequest = {"path": path, "query": dict.fromkeys(route.fields, "")}
+            asking[note] = "fill in the query"
             drafts.setdefault(("GET", path, True), asking)
     return [*drafts.values(), {"name": "unknown path", "path": UNKNOWN_PATH}]
 

@@ -8,12 +8,20 @@ from collections.abc import Callable, Iterable
 from urllib.parse import parse_qsl, unquote, urlencode
 
 from pipeline.draft import captures
-from pipeline.draft.requests import SIGNS_OUT, TOKEN_NAME, Draft, as_form, literal
+from pipeline.draft.requests import (
+    CRAWLED,
+    SIGNS_OUT,
+    TOKEN_NAME,
+    DraftRequest,
+    DraftSequence,
+    as_form,
+    literal,
+)
 from pipeline.explore import frontier
 from pipeline.explore.page import Form, Page, within_app
 from pipeline.recording.model import Answer
-from pipeline.replay.client import Client
-from pipeline.requestfile.model import Request, Sequence
+from pipeline.replay.session import Session
+from pipeline.requestfile.request import Request, Sequence
 from pipeline.runtime.protocol import APP, in_tree
 from pipeline.sandbox.site import Site
 from pipeline.workspace import tree
@@ -44,28 +52,30 @@ def _field_names(request: Request) -> list[str]:
 
 class Crawl:
     def __init__(
-        self, site: Site, client: Client, name: str, sign_in: Sequence | None = None
+        self, site: Site, session: Session, name: str, sign_in: Sequence | None = None
     ) -> None:
-        self._site, self._client, self._sign_in = site, client, sign_in
-        self._after: Draft = {"after": sign_in.name} if sign_in else {}
-        self._visitor = client.visitor(name, self._after.get("after"))
-        self._posted = {frontier.shape(r.path) for r in client.request_file.requests if r.form}
+        self._site, self._session, self._sign_in = site, session, sign_in
+        self._heading: DraftSequence = {"found_by": CRAWLED}
+        if sign_in:
+            self._heading["after"] = str(sign_in.name)
+        self._visitor = session.visitor(name, self._heading.get("after"))
+        self._posted = {frontier.shape(r.path) for r in session.request_file.requests if r.form}
         self._frontier = frontier.Frontier(self._is_static)
-        self._requests: list[Draft] = []
-        self._left_out: dict[object, Draft] = {}
+        self._requests: list[DraftRequest] = []
+        self._left_out: dict[object, DraftRequest] = {}
         self._guesses: set[str] = set()
         self._dead_ends: Counter[object] = Counter()
-        self._forms: dict[object, Draft] = {}
+        self._forms: dict[object, DraftSequence] = {}
 
     def _is_static(self, url: str) -> bool:
-        start, path = self._site.spec, unquote(url.partition("?")[0])
-        file = os.path.normpath(f"{APP}/{start.serve.docroot}{path}")
-        is_file = bool(start.files.get(in_tree(file), tree.FOLDER).content)
+        spec, path = self._site.spec, unquote(url.partition("?")[0])
+        file = os.path.normpath(f"{APP}/{spec.serve.docroot}{path}")
+        is_file = bool(spec.files.get(in_tree(file), tree.FOLDER).content)
         return is_file and not path.lower().endswith((".php", ".html", ".htm"))
 
     def run(
         self, home: str, more: Iterable[str], limit: int, advance: Callable[[], None]
-    ) -> list[Draft]:
+    ) -> list[DraftSequence]:
         """The sequence walked, then one for each form. `more` are tried after the links."""
         self._offer(home, 0)
         waiting, deadline = list(more), time.monotonic() + SECONDS_LIMIT
@@ -85,7 +95,7 @@ class Crawl:
             if self._sign_in and not self._is_static(url) and self._standing(home) != signed_in:
                 self._leave_out(url, "it signs out")
                 for request in self._sign_in.requests:
-                    self._client.send(request, self._visitor)
+                    self._session.send(request, self._visitor)
                 signed_in = self._standing(home)
             elif answer.failure or answer.status >= 500:
                 self._leave_out(
@@ -94,9 +104,9 @@ class Crawl:
             elif url == home or self._tells_something(url, answer):
                 self._requests.append({"path": literal(url), "expect": answer.status})
                 self._follow(url, depth, answer)
-        walked = {
+        walked: DraftSequence = {
             "name": self._visitor.sequence,
-            **self._after,
+            **self._heading,
             "requests": [*self._requests, *self._left_out.values()],
         }
         return [walked, *self._forms.values()] if walked["requests"] else []
@@ -118,8 +128,8 @@ class Crawl:
         return self._dead_ends[kind] <= _MOST_DEAD_ENDS
 
     def _get(self, url: str) -> Answer:
-        self._client.forgive_timeouts()
-        return self._client.send(Request(path=literal(url), timeout=10), self._visitor)
+        self._session.forgive_timeouts()
+        return self._session.send(Request(path=literal(url), timeout=10), self._visitor)
 
     def _standing(self, home: str) -> object:
         """What the first page after the sign-in shows of being signed in."""
@@ -178,7 +188,7 @@ class Crawl:
         is_written = form.has_password and key[0] in self._posted
         if is_written or key in self._forms or len(self._forms) >= MOST_FORMS:
             return
-        opening: Draft = {"path": literal(url)}
+        opening: DraftRequest = {"path": literal(url)}
         fields = []
         for name, value in form.fields:
             varies = name in form.hidden and (
@@ -188,7 +198,11 @@ class Crawl:
             fields.append(
                 (literal(name), captures.add(opening, name, found) if found else literal(value))
             )
-        posting = {"method": "POST", "path": literal(form.action), "form": as_form(fields)}
+        posting: DraftRequest = {
+            "method": "POST",
+            "path": literal(form.action),
+            "form": as_form(fields),
+        }
         if form.files:
             posting["files"] = {
                 name: {"content": "hello", "filename": "hello.txt"} for name in form.files
@@ -196,7 +210,7 @@ class Crawl:
         needs = f"fill in {', '.join(form.blank)}" if form.blank else "check what it changes"
         self._forms[key] = {
             "name": f"{self._visitor.sequence}: form {len(self._forms) + 1}, {form.action[:60]}",
-            **self._after,
+            **self._heading,
             "skip": f"{needs}, then remove this line",
             "requests": [opening, posting],
         }

@@ -4,16 +4,18 @@ import json
 import os
 import re
 import shlex
-import shutil
 import stat
 from pathlib import Path
 
 from pipeline.composer import downloads, repositories, user
 from pipeline.composer.manifest import Composer
 from pipeline.composer.vendor import Vendor
-from pipeline.gate.project import Project, once
-from pipeline.requestfile.outline import content_stamp
-from pipeline.runtime.protocol import APP, SUPPORT, Php, Runtime, in_tree
+from pipeline.gate.side import Layer, Side
+from pipeline.requestfile.serve import Serve
+from pipeline.runtime import bubblewrap
+from pipeline.runtime.protocol import APP, SUPPORT, Runtime, in_tree
+from pipeline.sandbox import traces
+from pipeline.sandbox.site import SiteSpec, opened
 from pipeline.unchecked import at, strings
 from pipeline.workspace import tree
 from pipeline.workspace.source import Source
@@ -33,63 +35,39 @@ _INI = {
 }
 
 
-def host_composer(project: Project) -> str | None:
-    if named := project.settings.composer:
-        return str(project.app / os.path.expanduser(named))
-    own = project.app / "composer.phar"
-    return str(own) if own.is_file() else shutil.which("composer")
-
-
-def inputs(project: Project, vendor: Vendor) -> object:
-    """All but the PHP that decides what `run` makes."""
-    return vendor.composer.inputs, _users_composer(project)
-
-
-@once
-def _users_composer(project: Project) -> object:
-    return (
-        content_stamp(Path(host_composer(project) or "")),
-        user.options(),
-        json.dumps(user.settings()),
-    )
-
-
-def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[Tree, list[bytes]]:
-    """What it changes in the app, and what it removes."""
-    from pipeline.requestfile.model import Serve
-    from pipeline.sandbox import traces
-    from pipeline.sandbox.site import SiteSpec, opened
-
-    composer, store = vendor.composer, project.store
+def run(side: Side) -> Layer:
+    runtime, vendor, folder = side.machine.runtime(), side.vendor(), side.folders.app
+    composer = vendor.composer
+    store = composer.app.store
     cleared = tree.select(composer.app.stored, vendor.in_the_way())
     files = tree.merged(composer.app.files, {}, cleared)
     # Local repositories may be found by paths that leave the app, so then all keep their places.
-    outside = repositories.real_places(composer.app, project.app)
+    outside = repositories.real_places(composer.app, folder)
     is_placed = outside or any(map(os.path.isabs, repositories.local(composer.manifest)))
-    app = str(project.app) if is_placed else APP
+    app = str(folder) if is_placed else APP
     folders = {app: files, _DOWNLOADS: downloads.usable(composer, store)}
     folders |= {place: tree.inside(held, files) for place, held in outside.items()}
     laid_out: Tree = {}
     for place, content in folders.items():
         laid_out |= tree.under(in_tree(place), content)
 
-    command, support_files = _command(project, runtime, composer.app)
+    command, support_files = _command(folder, side.settings.composer, runtime, composer.app)
     command += " install --no-interaction --no-progress" + " --no-dev" * (not vendor.has_dev)
-    environment = _environment(project, runtime, support_files)
+    environment = _environment(folder, runtime, support_files)
     if any(url.startswith("~") for url in strings(at(composer.manifest, "repositories"))):
         environment["HOME"] = str(Path.home())  # for ~/lib; nothing else of it is there
-    start = SiteSpec(
+    spec = SiteSpec(
         runtime,
-        php,
+        side.php(),
         store,
-        project.steps,
+        side.folders.steps,
         laid_out,
         Serve(ini=_INI),
         support_files=support_files,
         more_mounts=list(folders),
         unwritten_env=environment,
     )
-    with opened(start) as site:
+    with opened(spec) as site:
         site.require("the install", command, app, _ADVICE)
         changed, gone = traces.changes(site, [app, _DOWNLOADS])
 
@@ -98,7 +76,7 @@ def run(project: Project, runtime: Runtime, php: Php, vendor: Vendor) -> tuple[T
     removed = [*cleared, *tree.inside(inside, dict.fromkeys(gone, tree.FOLDER))]
     after = Composer(Source(tree.merged(files, made), store, lambda _: None))
     downloads.keep(tree.inside(in_tree(_DOWNLOADS), changed), Vendor(after).installed, store)
-    return made, removed
+    return Layer(made, removed)
 
 
 def _kept(path: bytes, entry: FileInfo, app: str, outside: dict[str, bytes]) -> FileInfo:
@@ -114,9 +92,7 @@ def _kept(path: bytes, entry: FileInfo, app: str, outside: dict[str, bytes]) -> 
     return FileInfo(entry.mode, entry.content, entry.size)
 
 
-def _environment(
-    project: Project, runtime: Runtime, support_files: dict[str, bytes]
-) -> dict[str, str]:
+def _environment(folder: Path, runtime: Runtime, support_files: dict[str, bytes]) -> dict[str, str]:
     """Adds the files that it names to `support_files`."""
     support = runtime.root + SUPPORT
     found = {name: value for name, value in os.environ.items() if _PROXIES.fullmatch(name)}
@@ -126,7 +102,7 @@ def _environment(
         "COMPOSER_HOME": f"{support}/composer",
     }
     support_files["composer/config.json"] = json.dumps(user.settings()).encode()
-    if credentials := user.credentials(project.app):
+    if credentials := user.credentials(folder):
         found["COMPOSER_AUTH"] = json.dumps(credentials)
     trusted = os.environ.get("COMPOSER_CAFILE") or os.environ.get("SSL_CERT_FILE")
     if trusted and os.path.isfile(trusted):
@@ -135,13 +111,13 @@ def _environment(
     return found
 
 
-def _command(project: Project, runtime: Runtime, source: Source) -> tuple[str, dict[str, bytes]]:
-    from pipeline.runtime import bubblewrap
-
-    if b"composer.phar" in source.files and not project.settings.composer:
+def _command(
+    folder: Path, named: str | None, runtime: Runtime, source: Source
+) -> tuple[str, dict[str, bytes]]:
+    if b"composer.phar" in source.files and not named:
         return "php composer.phar", {}
-    found = host_composer(project)
-    if found is None or (runtime.kind == "docker" and not project.settings.composer):
+    found = user.program(folder, named)
+    if found is None or (runtime.kind == "docker" and not named):
         return "composer", {}
     found = os.path.realpath(found)
     # A distribution's Composer is more than one file, so it runs where it is.

@@ -1,30 +1,27 @@
-"""One side of a hop: an app on a PHP, with its install, its setup and its replay."""
+"""One side of a hop: an app on a PHP, with the steps that make it ready to be served."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from typing import TYPE_CHECKING
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import msgspec
 
-from pipeline import console
+from pipeline.composer import user
 from pipeline.composer.manifest import Composer
 from pipeline.composer.vendor import Vendor
-from pipeline.gate import before, install, runtimes
-from pipeline.gate.fixtures import fingerprint
-from pipeline.gate.project import Project
+from pipeline.gate.machine import Machine
+from pipeline.gate.requests import Requests
+from pipeline.gate.run import Folders
 from pipeline.gate.step import Step
-from pipeline.recording.model import FORMAT, Summary
-from pipeline.runtime.protocol import APP, TMP, in_tree
-from pipeline.workspace import sealed, tree
+from pipeline.once import once
+from pipeline.runtime.protocol import Php
+from pipeline.settings import Settings
+from pipeline.workspace import state, tree
 from pipeline.workspace.sealed import Sealed, Writer
 from pipeline.workspace.source import Source
 from pipeline.workspace.tree import Tree
-
-if TYPE_CHECKING:
-    from pipeline.replay.soundness import Soundness
-    from pipeline.sandbox.site import Site, SiteSpec
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -34,162 +31,80 @@ class Layer(msgspec.Struct, frozen=True):
     removed: list[bytes]
 
 
-def _laid_over(files: Tree, result: Sealed[bool]) -> Tree:
+def laid_over(files: Tree, result: Sealed[None] | Sealed[bool]) -> Tree:
     for layer in result.records(Layer):
         files = tree.merged(files, layer.changed, layer.removed)
     return files
 
 
+@dataclass(frozen=True)
 class Side:
-    """The summary of `setup` is whether it must run in every replay."""
+    version: str
+    is_hop: bool
+    source: Callable[[], Source]
+    folders: Folders
+    settings: Settings
+    requests: Requests
+    machine: Machine
 
-    def __init__(
-        self, project: Project, version: str, source: Callable[[], Source], is_hop: bool
-    ) -> None:
-        self.project, self.version, self.source, self.is_hop = project, version, source, is_hop
-        name = version if is_hop else "baseline"
-        self.install = Step(
-            project.steps / f"install-{name}", bool, self._install_inputs, self._install
-        )
-        self.setup = Step(
-            project.steps / f"setup-{name}", bool, self._setup_inputs, self._set_up, [self.install]
-        )
-        self._vendor: Vendor | None = None
+    def php(self) -> Php:
+        return self.machine.php(self.version, self.is_hop)
+
+    def environment(self) -> object:
+        return self.machine.environment(self.version, self.is_hop)
 
     def vendor(self) -> Vendor:
-        source = self.source()
-        if self._vendor is None or self._vendor.composer.app is not source:
-            earlier = before.earlier(self.project) if self.is_hop else None
-            self._vendor = Vendor(Composer(source), earlier)
-        return self._vendor
+        return self._vendor(self.source().digest)
+
+    @once
+    def _vendor(self, _: str) -> Vendor:
+        old = self.machine.old_app().vendor() if self.is_hop else None
+        return Vendor(Composer(self.source()), old)
+
+    @cached_property
+    def install(self) -> Step[None]:
+        return Step(self._path("install"), type(None), self._install_inputs, self._install)
+
+    @cached_property
+    def setup(self) -> Step[bool]:
+        """Its summary is whether setup must run in every replay."""
+        return self.setup_as(self._path("setup"))
+
+    def setup_as(self, path: Path) -> Step[bool]:
+        return Step(path, bool, self._setup_inputs, self._set_up, [self.install])
+
+    def _path(self, step: str) -> Path:
+        return self.folders.steps / f"{step}-{self.version if self.is_hop else 'baseline'}"
 
     def _installs(self) -> bool:
-        return self.project.settings.install and self.vendor().needs_install
+        return self.settings.install and self.vendor().needs_install
 
     def _install_inputs(self) -> object:
         if not self._installs():
             return None
-        build = runtimes.php(self.project, self.version).build
-        return install.inputs(self.project, self.vendor()), build
+        return self.vendor().composer.inputs, self._users_composer(), self.php().build
 
-    def _install(self, writer: Writer) -> bool:
+    @once
+    def _users_composer(self) -> object:
+        program = Path(user.program(self.folders.app, self.settings.composer) or "")
+        return state.content_stamp(program), user.options(), json.dumps(user.settings())
+
+    def _install(self, writer: Writer) -> None:
         if self._installs():
-            runtime, php = runtimes.runtime(self.project), runtimes.php(self.project, self.version)
-            writer.add(Layer(*install.run(self.project, runtime, php, self.vendor())))
-        return self._installs()
+            from pipeline.gate import install
+
+            writer.add(install.run(self))
 
     def _setup_inputs(self) -> object:
-        project = self.project
-        machine = runtimes.environment(project, self.version)
-        return self.source().digest, project.plan().serving, machine, runtimes.instant(project)
+        serving = self.requests.outline().serving
+        return self.source().digest, serving, self.environment(), self.machine.instant()
 
     def _set_up(self, writer: Writer) -> bool:
-        from pipeline.sandbox import traces
-        from pipeline.sandbox.site import opened
+        outline = self.requests.outline()
+        if not outline.has_setup or outline.service_images or self.machine.runtime().root:
+            return outline.has_setup
+        from pipeline.gate import serving
 
-        plan = self.project.plan()
-        if not plan.has_setup or plan.service_images or runtimes.runtime(self.project).root:
-            return plan.has_setup
-        with opened(self.start()) as site:
-            site.pin_clock()
-            traces.mark_the_time(site)
-            site.require("setup", str(site.spec.serve.setup))
-            if not traces.are_files_of_the_app(site):
-                return True
-            traces.backdate(site)
-            writer.add(Layer(*traces.changes(site, [APP, TMP])))
-        return False
-
-    def start(self) -> "SiteSpec":
-        """The app as it is after the install."""
-        from pipeline.proxy.authority import Authority
-        from pipeline.sandbox.calls import Upstreams
-        from pipeline.sandbox.site import SiteSpec
-
-        project, script = self.project, self.project.script()
-        installed = _laid_over(self.source().stored, self.install.ensure())
-        serve, authority = script.contents.serve, Authority(project.steps / "ca")
-        return SiteSpec(
-            runtimes.runtime(project),
-            runtimes.php(project, self.version),
-            project.store,
-            project.steps,
-            tree.under(in_tree(APP), installed),
-            serve,
-            Upstreams(authority, script.recorded_calls, script.mocks, serve.outbound.ignore),
-            runtimes.instant(project),
-        )
-
-    @contextmanager
-    def serving(
-        self, start: "SiteSpec", afresh: bool, first: Callable[["Site"], None] = lambda _: None
-    ) -> Iterator["Site"]:
-        """The app, set up and served. `afresh` runs setup again, whatever is cached."""
-        from pipeline.sandbox import traces
-        from pipeline.sandbox.site import opened
-
-        sets_up = start.serve.setup and (afresh or self.setup.ensure().meta)
-        if start.serve.setup and not sets_up:
-            start = replace(start, files=_laid_over(start.files, self.setup.ensure()))
-        with opened(start) as site:
-            first(site)
-            site.pin_clock()
-            with site.timed("services"):
-                site.sandbox.await_services()
-            if sets_up:
-                with site.timed("setup"):
-                    site.require("setup", str(start.serve.setup))
-                traces.backdate(site)
-                site.daemons = site.others_running()
-            site.serve()
-            yield site
-            site.sandbox.check_services()
-
-    def record(
-        self, writer: Writer, soundness: "Soundness | None" = None, again: bool = False
-    ) -> Summary:
-        """`again` is to see what varies, so setup runs too."""
-        from pipeline.replay import client, reach
-
-        project, script = self.project, self.project.script()
-        php, source = runtimes.php(project, self.version), self.source()
-        memo_key = sealed.digest(php.build, script.contents.serve.ini)
-        memo = project.steps / f"compile-{self.version}"
-        check = reach.CompileCheck(source.files if self.is_hop else {}, memo, memo_key)
-        start = replace(self.start(), support_files=check.support_files)
-        with self.serving(start, again, check.start) as site:
-            sender = client.Client(site, script)
-            requests = console.count(len(script.requests), "request")
-            doing = f"Replaying {requests} on PHP {php.version}"
-            doing += " again, to see what varies" if again else ""
-            with (
-                reach.watching_writes(site) as wrote,
-                site.timed("requests"),
-                console.progress(doing, len(script.requests)) as advance,
-            ):
-                for request, answer in sender.replay():
-                    if answer.failure or answer.status >= 500:
-                        site.sandbox.check_services()
-                    if soundness:
-                        soundness.see(request, answer)
-                    writer.add(answer)
-                    advance()
-            uncompilable = check.finish(site)
-        if soundness:
-            soundness.conclude()
-        return Summary(
-            fingerprint=fingerprint(project),
-            php=php.version,
-            runtime=site.spec.runtime.kind,
-            extensions=php.extensions,
-            instant=site.spec.instant,
-            recorded_at=int(time.time()),
-            source=source.content_digest,
-            loaded=sender.loaded(),
-            wrote=wrote,
-            uncompilable=uncompilable,
-            seconds=site.seconds,
-            format=FORMAT,
-            daemons=site.daemons,
-            composer=self.vendor().instructions,
-        )
+        if (layer := serving.set_up(self)) is not None:
+            writer.add(layer)
+        return layer is None

@@ -1,48 +1,49 @@
 """Marks the differences of a red hop that two runs of the old app show too."""
 
+from collections.abc import Sequence
+
+from pipeline.compare.as_recorded import AsRecorded
 from pipeline.compare.describe import pairs
-from pipeline.compare.likeness import Likeness
-from pipeline.compare.verdict import Verdict
+from pipeline.compare.verdict import Noise
 from pipeline.compare.view import View, Viewer
 from pipeline.learn import learner
-from pipeline.recording.model import Answer, Recording
+from pipeline.recording.stored import Recording
 from pipeline.requestfile.outline import Comparison
 
 
-def content_stamp(
-    verdict: Verdict, comparison: Comparison, baseline: Recording, again: Recording, hop: Recording
-) -> None:
-    runs, alike = (baseline, again, hop), Likeness(baseline.meta, comparison).in_each
-    old, new = Viewer(comparison, baseline.meta.php), Viewer(comparison, hop.meta.php)
-    varying = []
-    for difference in verdict.differences:
-        first, second, now = alike(runs, difference.number)
+def found(
+    numbers: Sequence[int], comparison: Comparison, runs: tuple[Recording, Recording, Recording]
+) -> Noise:
+    """`runs` are the baseline, the old app's other run and the hop. `numbers` differ on the hop."""
+    baseline, _, hop = runs
+    alike = AsRecorded(baseline.summary, comparison).in_each
+    old, new = Viewer(comparison, baseline.summary.php), Viewer(comparison, hop.summary.php)
+    share = {}
+    for number in numbers:
+        first, second, now = alike(runs, number)
         hop_alone_broke = first.status == second.status != now.status
         views = old.view(first), old.view(second), new.view(now)
         if not hop_alone_broke and _varies_where_changed(*views):
-            difference.noise = "some"
-            varying.append(difference)
-    found, _ = learner.lesson(
-        old, (alike(runs[:2], d.number) for d in varying), baseline.records(Answer)
-    )
-    steadied = comparison.plus(found)
-    old, new = Viewer(steadied, baseline.meta.php), Viewer(steadied, hop.meta.php)
-    alike = Likeness(baseline.meta, steadied).in_each
-    for difference in varying:
-        first, now = alike(runs[::2], difference.number)
+            share[number] = "some"
+    learned, _ = learner.lesson(old, (alike(runs[:2], n) for n in share), baseline.answers())
+    steadied = comparison.plus(learned)
+    old, new = Viewer(steadied, baseline.summary.php), Viewer(steadied, hop.summary.php)
+    alike = AsRecorded(baseline.summary, steadied).in_each
+    for number in share:
+        first, now = alike(runs[::2], number)
         if old.view(first) == new.view(now):
-            difference.noise = "all"
-    verdict.suggestions = found if any(each.noise == "all" for each in varying) else []
+            share[number] = "all"
+    return Noise(share, learned if "all" in share.values() else [])
 
 
-def _varies_where_changed(before: View, again: View, now: View) -> bool:
+def _varies_where_changed(was: View, again: View, now: View) -> bool:
     """Whether a line that the hop changed also differs between two runs of the old app."""
 
     def lost(other: View) -> set[bytes]:
         return {
             line
-            for a, b in pairs(before, other)
+            for a, b in pairs(was, other)
             for line in {*a.text.split(b"\n")} - {*b.text.split(b"\n")}
         }
 
-    return before != again and (not lost(again) or bool(lost(again) & lost(now)))
+    return was != again and (not lost(again) or bool(lost(again) & lost(now)))

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from pipeline.compare.likeness import Likeness
+from pipeline.compare.as_recorded import AsRecorded
 from pipeline.compare.view import Viewer
 from pipeline.learn import learner
-from pipeline.recording.model import Answer, Recording
+from pipeline.recording.model import Answer
+from pipeline.recording.stored import Recording
 from pipeline.requestfile.outline import Comparison, Normalizer
 
 STRETCH_PREFIX = "unsteady: "  # starts the name of a normalizer that hides a stretch
@@ -22,7 +23,10 @@ def varying(
     comparison: Comparison, runs: Sequence[Recording], among: Iterable[int] | None = None
 ) -> list[int]:
     """The numbers of the answers that the normalizers do not steady."""
-    viewer, alike = Viewer(comparison, runs[0].meta.php), Likeness(runs[0].meta, comparison).in_each
+    viewer, alike = (
+        Viewer(comparison, runs[0].summary.php),
+        AsRecorded(runs[0].summary, comparison).in_each,
+    )
     numbers = range(1, len(runs[0]) + 1) if among is None else among
     return [n for n in numbers if len(set(map(viewer.view, alike(runs, n)))) > 1]
 
@@ -30,10 +34,10 @@ def varying(
 def lesson(
     comparison: Comparison, runs: Sequence[Recording], may_stretch: Callable[[Answer], bool]
 ) -> Lesson:
-    php, numbers = runs[0].meta.php, varying(comparison, runs)
-    alike = Likeness(runs[0].meta, comparison).in_each
+    php, numbers = runs[0].summary.php, varying(comparison, runs)
+    alike = AsRecorded(runs[0].summary, comparison).in_each
     found, reasons = learner.lesson(
-        Viewer(comparison, php), (alike(runs, n) for n in numbers), runs[0].records(Answer)
+        Viewer(comparison, php), (alike(runs, n) for n in numbers), runs[0].answers()
     )
     numbers = varying(comparison.plus(found), runs, numbers)
     why = {n: reasons.get(n, "it varies in a way that no normalizer covers") for n in numbers}

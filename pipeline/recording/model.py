@@ -1,14 +1,19 @@
 """A recording: what the app answered, before any normalizer.
 
-It is a sealed file with one record an answer. Users keep these across releases, so a new field
-needs a default, and a new thing to compare needs a new FORMAT and a line in compare/likeness.py.
+Users keep these across releases, so a new field needs a default. A new thing to compare needs no
+new format: it gets a name in `Summary.holds`, and a line in compare/as_recorded.py.
 """
 
 import msgspec
 
-from pipeline.workspace.sealed import Sealed
+from pipeline.content import as_text
 
-FORMAT = 2
+FORMAT = 3
+# What a recording may hold beside the answers, mails, calls and named effects.
+CALL_HEADERS, BACKGROUND, ROW_ORDER = "the headers of calls", "background work", "the order of rows"
+HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER)
+# The ways in which saved recordings have hidden their secrets.
+FIELDS_ONLY, UNSALTED = "fields only", "unsalted"
 UNANSWERED = ("missed", "failed")  # outcomes of a call
 CUT_SHORT = "hopgate-cut-short"  # the header that a body shorter than its Content-Length gets
 TIMED_OUT = "no answer within"
@@ -62,7 +67,7 @@ class Answer(msgspec.Struct, omit_defaults=True):
     name: str
     request: str  # the method and the path, as the request file has them
     status: int = 0
-    headers: list[tuple[str, str]] = []  # as Latin-1; Set-Cookie has the cookie's name only
+    headers: list[tuple[str, bytes]] = []  # by lower-case name; Set-Cookie has the cookie's name
     body: bytes = b""
     failure: str = ""  # why there is no answer
     missed: list[str] = []  # captures that found nothing
@@ -70,6 +75,7 @@ class Answer(msgspec.Struct, omit_defaults=True):
     calls: list[Call] = []
     effects: list[Effect] = []  # the last answer of a sequence has the sequence's
     cookie_words: list[bytes] = []  # the parts of cookies' values that it repeats
+    id: str = ""  # the request's; unlike the number, it stays when other requests are added
 
     @property
     def label(self) -> str:
@@ -88,7 +94,7 @@ class Answer(msgspec.Struct, omit_defaults=True):
         return self.header("content-disposition").lower().startswith("attachment")
 
     def header(self, name: str) -> str:
-        return ", ".join(value for key, value in self.headers if key == name)
+        return as_text(b", ".join(value for key, value in self.headers if key == name))
 
     def fatal(self) -> PhpError | None:
         return next((error for error, _ in self.errors if error.level == "fatal"), None)
@@ -106,14 +112,12 @@ class Summary(msgspec.Struct, frozen=True):
     wrote: list[str] = []
     uncompilable: list[PhpError] = []
     seconds: dict[str, float] = {}
-    scrambled: bool = False  # cookies' values and the secrets in outbound calls are hidden
+    hiding: str = ""  # how its secrets are hidden, if they are
     format: int = 1
+    holds: tuple[str, ...] = ()
     daemons: list[str] = []  # what setup left running
     composer: str = ""  # a digest of what the app's vendor/ was made by
 
     @property
     def version(self) -> str:
         return short(self.php)
-
-
-Recording = Sealed[Summary]

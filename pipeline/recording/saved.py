@@ -13,7 +13,9 @@ import msgspec
 
 from pipeline import atomic, content
 from pipeline.errors import HopgateError
-from pipeline.recording.model import FORMAT, Answer, Recording, Summary
+from pipeline.recording import formats
+from pipeline.recording.model import FORMAT, UNSALTED, Answer, Summary
+from pipeline.recording.stored import Recording
 from pipeline.workspace.tree import FileInfo, Tree
 
 
@@ -25,7 +27,9 @@ def _without_log(answer: Answer) -> Answer:
 
 def write(path: Path, recording: Recording, files: Tree, hide: Callable[[Answer], Answer]) -> None:
     # The names of the files written include session ids, which are cookie values.
-    summary = msgspec.structs.replace(recording.meta, seconds={}, wrote=[], scrambled=True)
+    summary = msgspec.structs.replace(
+        recording.summary, seconds={}, wrote=[], hiding=UNSALTED, format=FORMAT
+    )
     head = {"hopgate_recording": summary.format, "count": len(recording), "summary": summary}
     listed = (
         [quote(name), entry.mtime, entry.content.hex()]
@@ -34,7 +38,7 @@ def write(path: Path, recording: Recording, files: Tree, hide: Callable[[Answer]
     )
     answers = (
         _readable(msgspec.to_builtins(_without_log(hide(answer)), builtin_types=[bytes]))
-        for answer in recording.records(Answer)
+        for answer in recording.answers()
     )
     with atomic.replacing(path) as file:
         file.write(msgspec.json.encode(head).removesuffix(b"}"))
@@ -88,17 +92,17 @@ def read(path: Path, add: Callable[[Answer], None]) -> tuple[Summary, Tree]:
             raise HopgateError(
                 f"{path} has format {json.dumps(found)}. Upgrade hopgate to read it."
             )
-        summary = msgspec.convert(next(_items(path, "summary")), Summary)
+        summary = formats.summary(next(_items(path, "summary")))
         files = {
             unquote_to_bytes(name): FileInfo(0, bytes.fromhex(digest), 0, int(mtime))
             for name, mtime, digest in next(_items(path, "files"))
         }
         number = 0
         for number, item in enumerate(_items(path, "answers.item"), 1):
-            answer = msgspec.convert(_raw(item), Answer)
+            answer = formats.answer(_raw(item), summary.format)
             if answer.number != number:
                 raise ValueError
             add(answer)
         if number != next(_items(path, "count")):
             raise ValueError
-    return summary, files
+    return msgspec.structs.replace(summary, format=FORMAT), files

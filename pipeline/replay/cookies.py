@@ -6,11 +6,12 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from pipeline import pattern
-from pipeline.content import Headers, as_bytes, as_text
+from pipeline.content import as_bytes, as_text
 from pipeline.recording.model import Answer
 
 Jar = dict[str, str]
-_REMOVED = " (removed)"
+_Headers = list[tuple[str, bytes]]
+_REMOVED = b" (removed)"
 _SHORTEST = 12
 # What is left of a token wherever it is printed, percent-encoded or as part of a file's name.
 _WORD = rf"%[0-9A-F]{{2}}(*SKIP)(*F)|[A-Za-z0-9]{{{_SHORTEST},}}"
@@ -40,23 +41,23 @@ class Cookies:
         # By their ends, to be found in a longer run such as ci_session<id>.
         self._words: dict[bytes, set[bytes]] = defaultdict(set)
 
-    def take(self, headers: Headers, jar: Jar, now: float) -> Headers:
+    def take(self, headers: _Headers, jar: Jar, now: float) -> _Headers:
         """Puts the cookies in the jar, and returns the headers without their values."""
         kept = [
             (name, self._take(value, jar, now) if name == "set-cookie" else value)
             for name, value in headers
         ]
         # Some apps repeat the session id in a header of their own.
-        for secret in (value for value in jar.values() if len(value) >= 16):
+        for secret in (as_bytes(value) for value in jar.values() if len(value) >= 16):
             kept = [
-                (name, value if name == "location" else value.replace(secret, "<COOKIE>"))
+                (name, value if name == "location" else value.replace(secret, b"<COOKIE>"))
                 for name, value in kept
             ]
         return kept
 
-    def _take(self, set_cookie: str, jar: Jar, now: float) -> str:
-        name, value = parsed(as_text(set_cookie.encode("latin-1")), now)
-        shown = as_bytes(name).decode("latin-1")
+    def _take(self, set_cookie: bytes, jar: Jar, now: float) -> bytes:
+        name, value = parsed(as_text(set_cookie), now)
+        shown = as_bytes(name)
         if value is None:
             jar.pop(name, None)
             return shown + _REMOVED
@@ -69,7 +70,7 @@ class Cookies:
     def repeated_in(self, answer: Answer) -> list[bytes]:
         if not self._words:
             return []
-        texts = [answer.body, *(value.encode() for _, value in answer.headers)]
+        texts = [answer.body, *(value for _, value in answer.headers)]
         texts += [error.message.encode() for error, _ in answer.errors]
         texts += [text for call in answer.calls for text in (call.url, call.headers, call.body)]
         texts += [text for effect in answer.effects for text in (effect.name, effect.body)]

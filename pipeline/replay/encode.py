@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 
 from pipeline.content import as_bytes
 from pipeline.requestfile.checks import PLACEHOLDER
-from pipeline.requestfile.model import Request
+from pipeline.requestfile.request import Request
 from pipeline.runtime.protocol import ADDRESS
 
 _NOT_IN_A_REQUEST_LINE = re.compile(rb"[^!-~]|#")

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pipeline import console
 from pipeline.errors import Red
 from pipeline.recording.model import TIMED_OUT, Answer
-from pipeline.replay import effects
-from pipeline.requestfile.model import Contents, Request
+from pipeline.replay.observers import effects
+from pipeline.requestfile.model import Contents
+from pipeline.requestfile.request import Request
 
 _MOST_PROBLEMS = 10
 _ALLOW_WEAK = (

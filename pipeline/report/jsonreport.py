@@ -21,8 +21,8 @@ def write(path: Path, verdict: Verdict) -> None:
             "php": verdict.php,
             "runtime": verdict.runtime,
             "answers": len(verdict.titles),
-            "compared_with": verdict.compared_with,
-            "changed_files": verdict.changed_files,
+            "compared_with": verdict.context.compared_with,
+            "changed_files": verdict.context.changed_files,
             "differences": [_difference(each) for each in verdict.differences],
             "groups": [
                 {"title": g.title, "why": g.why, "requests": g.numbers, "knock_on": g.knock_on}
@@ -53,9 +53,9 @@ def write(path: Path, verdict: Verdict) -> None:
             ],
             "extensions": {"gone": verdict.extensions_gone, "new": verdict.extensions_new},
             "reach": {
-                "files": verdict.own_files,
-                "loaded": verdict.own_files - len(verdict.unreached),
-                "not_loaded": verdict.unreached,
+                "files": verdict.context.own_files,
+                "loaded": verdict.context.own_files - len(verdict.context.unreached),
+                "not_loaded": verdict.context.unreached,
                 "uncompilable": [_cause(Cause(error)) for error in verdict.uncompilable],
             },
             "files_written": verdict.wrote,
@@ -91,6 +91,7 @@ def _cause(cause: Cause) -> dict[str, Any]:
 def _difference(each: Difference) -> dict[str, Any]:
     found: dict[str, Any] = {
         "number": each.number,
+        "id": each.id,
         "name": each.name or each.label,
         "sequence": each.sequence,
     }

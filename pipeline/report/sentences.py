@@ -39,19 +39,19 @@ def outcome(verdict: Verdict) -> str:
 
 
 def basis(verdict: Verdict) -> str:
-    changed = verdict.changed_files
+    changed = verdict.context.changed_files
     names = f" ({some(changed, 3)})" if changed else ""
     return (
-        f"Compared PHP {verdict.php} with PHP {verdict.baseline_php} on {verdict.compared_with}; "
-        f"{count(len(changed), 'file')} changed since{names}."
+        f"Compared PHP {verdict.php} with PHP {verdict.baseline_php} on "
+        f"{verdict.context.compared_with}; {count(len(changed), 'file')} changed since{names}."
     )
 
 
 def reach(verdict: Verdict) -> str:
-    loaded = verdict.own_files - len(verdict.unreached)
+    loaded = verdict.context.own_files - len(verdict.context.unreached)
     text = (
         f"Reach: the requests loaded {loaded:,} of the app's "
-        f"{count(verdict.own_files, 'PHP file')}."
+        f"{count(verdict.context.own_files, 'PHP file')}."
     )
     if broken := [error.file for error in verdict.uncompilable]:
         text += (
@@ -72,10 +72,10 @@ def cautions(verdict: Verdict) -> Iterator[str]:
     if (fatals := len(verdict.hidden_fatals)) > 3:
         yield f"{fatals:,} unchanged answers in all hide a new fatal error."
     yield from _not_compared(verdict)
-    if verdict.refusing:
+    if verdict.context.refusing:
         yield (
             f"Locked packages that do not allow PHP {short(verdict.php)} "
-            f"({len(verdict.refusing)}): {some(verdict.refusing, 3)}. Update them."
+            f"({len(verdict.context.refusing)}): {some(verdict.context.refusing, 3)}. Update them."
         )
     if verdict.stale:
         names = some((f"{each.sequence} / {each.request}" for each in verdict.stale), 3)
@@ -108,10 +108,10 @@ def _not_compared(verdict: Verdict) -> Iterator[str]:
         )
     if daemons := [each[:60] for each in dict.fromkeys(verdict.daemons)]:
         yield f"Setup left {some(daemons, 3)} running. No request waits for its work."
-    if verdict.fixed_code:
+    if verdict.context.fixed_code:
         yield (
-            f"Both sides ran today's {some(verdict.fixed_code, 3)}, as serve.fixtures says, so "
-            "changes to that code are not checked."
+            f"Both sides ran today's {some(verdict.context.fixed_code, 3)}, as serve.fixtures "
+            "says, so changes to that code are not checked."
         )
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.requestfile.model import BODIES, unnamed
+from pipeline.requestfile.request import BODIES, unnamed
 from pipeline.requestfile.values import NAME
 from pipeline.unchecked import at, objects, table
 

@@ -2,14 +2,18 @@
 
 import json
 import os
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
 from pipeline import assets, content, pattern, userfile
 from pipeline.errors import HopgateError
+from pipeline.proxy import har, mocks
+from pipeline.proxy.har import Entry
+from pipeline.proxy.mocks import Mock
 from pipeline.requestfile import checks, jsonnet, model
 from pipeline.requestfile.outline import (
     ACCEPTED,
@@ -19,15 +23,14 @@ from pipeline.requestfile.outline import (
     Normalizer,
     Outline,
     additions,
-    content_stamp,
 )
+from pipeline.requestfile.request import Request, Sequence, unnamed
+from pipeline.requestfile.section import Section
 from pipeline.workspace.sealed import digest
+from pipeline.workspace.state import content_stamp
 
-if TYPE_CHECKING:
-    from pipeline.proxy.har import Entry
-    from pipeline.proxy.mocks import Mock
-
-T = TypeVar("T", bound=model.Section)
+T = TypeVar("T", bound=Section)
+_SENT = Request.model_fields.keys() - {"name", "capture", "expect", "timeout", "skip", "todo"}
 _JSON_VALUE = r'("(?:[^"\\]|\\.)*+"|[\[{](?:[^"\[\]{}]++|(?1))*+[\]}])|[^\s,\[\]{}]+'
 
 
@@ -44,12 +47,26 @@ class RequestFile:
         return path
 
     @cached_property
-    def sequences(self) -> list[model.Sequence]:
-        return self.contents.running()
+    def sequences(self) -> list[Sequence]:
+        return [sequence for _, sequence in self.contents.numbered()]
 
     @cached_property
-    def requests(self) -> list[model.Request]:
+    def requests(self) -> list[Request]:
         return [request for sequence in self.sequences for request in sequence.requests]
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """Each request's. It stays the same when other requests or sequences are added."""
+        seen: Counter[str] = Counter()
+        found = []
+        for position, sequence in self.contents.numbered():
+            # The name of a sequence that has none is its number, which moves.
+            name = None if sequence.name == unnamed(position) else sequence.name
+            for request in sequence.requests:
+                sent = digest(name, json.dumps(_stated(request, _SENT), sort_keys=True))
+                seen[sent] += 1
+                found.append(digest(sent, seen[sent])[:12])
+        return found
 
     @cached_property
     def uploads(self) -> dict[str, bytes]:
@@ -65,11 +82,9 @@ class RequestFile:
         return found
 
     @cached_property
-    def recorded_calls(self) -> "list[Entry]":
+    def recorded_calls(self) -> list[Entry]:
         entries: list[Entry] = []
         for name in self.contents.serve.outbound.har:
-            from pipeline.proxy import har
-
             path = self._watched(self.path.parent / name)
             if not path.exists():
                 raise HopgateError(
@@ -80,11 +95,9 @@ class RequestFile:
         return entries
 
     @cached_property
-    def mocks(self) -> "list[Mock]":
+    def mocks(self) -> list[Mock]:
         if not (name := self.contents.serve.outbound.mocks):
             return []
-        from pipeline.proxy import mocks
-
         return mocks.read(self._watched(self.path.parent / name))
 
     def _optional(self, kind: type[T], path: Path) -> T:
@@ -211,7 +224,9 @@ def read(path: Path) -> tuple[Any, dict[bytes, str]]:
         if not sequences or any(not key.startswith("$") for key in more.keys() - {"sequences"}):
             raise HopgateError(f'{addition} may hold "sequences" only. Move the rest to {path}.')
         if isinstance(data, dict) and isinstance(data.setdefault("sequences", []), list):
-            data["sequences"] += more["sequences"]
+            is_crawl = addition.name.startswith(f"{path.stem}.crawl")
+            found_by = {"found_by": "crawl"} if is_crawl else {}
+            data["sequences"] += [found_by | each for each in more["sequences"]]
     return data, stamps
 
 

@@ -1,151 +1,21 @@
 """The request file, as users write it."""
 
-import posixpath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pipeline import assets, content
+from pipeline import assets
 from pipeline.requestfile import values
 from pipeline.requestfile.outline import VOLATILE
+from pipeline.requestfile.request import Request, Sequence, unnamed
+from pipeline.requestfile.section import Section
+from pipeline.requestfile.serve import Serve
 from pipeline.requestfile.values import (
-    AppPath,
-    Captures,
-    Command,
-    Environment,
     Headers,
     Keys,
-    Line,
-    Lines,
-    Pairs,
-    Query,
-    Skip,
-    Text,
     Texts,
 )
 from pipeline.userfile import did_you_mean
-
-BODIES = ("form", "json", "body")
-
-
-def unnamed(position: int) -> str:
-    return f"sequence {position}"
-
-
-class Section(BaseModel):
-    """An object with fixed keys, in which `$` starts a comment."""
-
-    model_config = ConfigDict(
-        extra="forbid", defer_build=True, json_schema_extra={"patternProperties": {r"^\$": {}}}
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_comments(cls, data: Any) -> Any:
-        return values.without_comments(data)
-
-
-class Expect(Section):
-    status: Annotated[int, Field(ge=100, le=599)] | None = None
-    contains: str | None = None
-
-
-class Upload(Section):
-    """A file in a multipart upload: `content`, or a `path` beside the request file."""
-
-    content: str | None = None
-    path: str | None = None
-    filename: Line | None = None
-    type: Line = "application/octet-stream"
-
-    @model_validator(mode="after")
-    def _one_source(self) -> "Upload":
-        if (self.content is None) == (self.path is None):
-            raise ValueError('give either "content" or "path".')
-        return self
-
-
-class Request(Section):
-    path: Annotated[str, values.like(r"(?s)/.*", "is not a path. Start it with /.")]
-    name: Text | None = None
-    method: Annotated[str, AfterValidator(content.method)] = "GET"
-    query: Query = ""
-    headers: Headers = {}
-    cookies: Lines = {}
-    form: Pairs | None = None
-    json_: Any = Field(default=None, alias="json")
-    body: str | None = None
-    files: dict[
-        str,
-        Annotated[
-            Upload,
-            BeforeValidator(values.shorthand("path", str), json_schema_input_type=str | Upload),
-        ],
-    ] = {}
-    capture: Captures = {}
-    expect: Annotated[
-        Expect | None,
-        BeforeValidator(
-            values.shorthand("status", int | float | str), json_schema_input_type=int | Expect
-        ),
-    ] = None
-    timeout: Annotated[float, Field(gt=0, le=3600, description="Seconds.")] = 30
-    skip: Skip = False
-    todo: Any = None
-
-    @property
-    def has_json(self) -> bool:
-        return "json_" in self.model_fields_set
-
-
-class Sequence(Section):
-    name: Text | None = None
-    after: Annotated[
-        str | None, Field(description="An earlier sequence whose cookies and captures go on here.")
-    ] = None
-    requests: list[Request]
-    skip: Skip = False
-    todo: Any = None
-
-
-class Service(Section):
-    name: Annotated[str, values.like(r"[A-Za-z0-9][\w.-]*", "is not a host name. Correct it.")]
-    image: str
-    env: Environment = {}
-    command: str | list[str] | None = None
-    ready: Command | None = None
-
-
-class OutboundSettings(Section):
-    har: Texts = []
-    mocks: str | None = None
-    ignore: Texts = []
-    allow_misses: bool = False
-
-
-class Serve(Section):
-    docroot: AppPath = "."
-    front_controller: AppPath | None = None
-    setup: Command | None = None
-    env: Environment = {}
-    ini: Lines = {}
-    services: list[Service] = []
-    fixtures: list[AppPath] = []
-    clock: Annotated[
-        bool | int, BeforeValidator(values.instant, json_schema_input_type=bool | str)
-    ] = True
-    outbound: OutboundSettings = Field(default_factory=OutboundSettings)
-    todo: Any = None
-
-    @model_validator(mode="after")
-    def _fixtures_are_not_the_app(self) -> "Serve":
-        entry = posixpath.normpath(f"{self.docroot}/{self.front_controller or 'index.php'}")
-        for path in self.fixtures:
-            if path == "." or f"{entry}/".startswith(f"{path}/"):
-                raise ValueError(
-                    f'the fixture "{path}" would give both sides the same code. Name only data.'
-                )
-        return self
 
 
 class NormalizerEntry(Section):
@@ -218,8 +88,8 @@ class Contents(Section):
     allow_weak_baseline: bool = False
     todo: Any = None
 
-    def running(self) -> list[Sequence]:
-        """Each sequence in the order it runs, named, and without what is switched off."""
+    def numbered(self) -> list[tuple[int, Sequence]]:
+        """Each sequence that runs, with its place in the file, and without what is switched off."""
         every = [Sequence(name="requests", requests=self.requests), *self.sequences]
         found = []
         # A sequence with nothing to send hands on what it was given.
@@ -229,7 +99,7 @@ class Contents(Section):
             on = [each for each in sequence.requests if not (each.skip or sequence.skip)]
             if on:
                 changes = {"name": name, "after": after, "requests": on}
-                found.append(sequence.model_copy(update=changes))
+                found.append((position, sequence.model_copy(update=changes)))
             if not sequence.skip:
                 handed_on[name] = name if on else after
         return found

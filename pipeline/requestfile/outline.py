@@ -7,13 +7,12 @@ from pathlib import Path
 import msgspec
 
 from pipeline.errors import HopgateError
-from pipeline.workspace import state, tree
+from pipeline.workspace import state
 
 NAMES = ("replay.jsonnet", "booster-replay.json")
 LEARNED = "hopgate.normalizers.toml"
 ACCEPTED = "hopgate.accepted.toml"
 VOLATILE = "<VOLATILE>"
-_WORTH_HASHING = 8 << 20
 
 
 class Normalizer(msgspec.Struct, frozen=True):
@@ -75,15 +74,8 @@ class Outline(msgspec.Struct, frozen=True):
 
     def is_current(self) -> bool:
         return all(
-            content_stamp(Path(os.fsdecode(path))) == was for path, was in self.stamps.items()
+            state.content_stamp(Path(os.fsdecode(path))) == was for path, was in self.stamps.items()
         )
-
-
-def content_stamp(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    stamp = state.stamp(path)
-    return f"{stamp} {tree.hash_file(path).hex() if stamp[1] < _WORTH_HASHING else ''}"
 
 
 def find(app: Path, named: str | None) -> Path | None:

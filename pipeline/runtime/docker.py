@@ -50,30 +50,24 @@ class Docker:
     root = ""
 
     def __init__(
-        self,
-        settings: Settings,
-        extensions: Sequence[str],
-        folder: Path,
-        store: Store,
-        passive: bool = False,
+        self, settings: Settings, folder: Path, store: Store, run: str, passive: bool = False
     ) -> None:
-        self._settings, self._extensions, self._store = settings, extensions, store
-        self._passive = passive
+        self._settings, self._store, self._passive = settings, store, passive
         self._api = engine.connect()
-        self._owner = engine.owner(folder)
-        if not passive:  # this run holds the app's lock, so these are a killed run's
+        self._owner = engine.Owner.of(folder, run)
+        if not passive:  # this run holds the app's lock, so the others are a killed run's
             with engine.translated():
-                engine.sweep(self._api, self._owner)
+                engine.sweep(self._api, self._owner.app, but=run)
 
     def identify(self, service_image: str) -> str:
         return str(engine.image(self._api, service_image, self._passive)["Id"])
 
-    def php(self, version: str) -> Php:
+    def php(self, version: str, extensions: Sequence[str]) -> Php:
         images = self._settings.image
         name = images.get(version, images.get("*", "")).replace("{php}", version)
         with engine.translated():
             name = name or recipe.built(
-                self._api, self._store, self._settings, self._extensions, version, self._passive
+                self._api, self._store, self._settings, extensions, version, self._passive
             )
         details = engine.image(self._api, name, self._passive)
         library = Forge(self._passive).clock_library(details["Architecture"])

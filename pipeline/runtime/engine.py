@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import docker
 import docker.errors
@@ -26,7 +26,7 @@ from pipeline.workspace.store import Store
 from pipeline.workspace.tree import Tree
 
 _FAILURES = (docker.errors.DockerException, requests.RequestException, StoreError)
-_OWNER, _RUN = "hopgate.owner", "hopgate.run"
+_OWNER, _RUN, _SANDBOX = "hopgate.owner", "hopgate.run", "hopgate.sandbox"
 _SECONDS = 600
 
 
@@ -70,35 +70,46 @@ def _why(error: BaseException) -> object:
     return getattr(error, "explanation", None) or getattr(error, "strerror", None) or error
 
 
-def owner(folder: Path) -> str:
+class Owner(NamedTuple):
     """Tells one app's things on the engine from those of other apps, users and machines."""
-    path = folder / "owner"
-    if not path.exists() or not path.stat().st_size:
-        atomic.write(path, os.urandom(12).hex())
-    return f"{_OWNER}={path.read_bytes().hex()[:48]}"
+
+    app: str  # a label
+    run: str
+
+    @classmethod
+    def of(cls, folder: Path, run: str) -> "Owner":
+        path = folder / "owner"
+        if not path.exists() or not path.stat().st_size:
+            atomic.write(path, os.urandom(12).hex())
+        return cls(f"{_OWNER}={path.read_bytes().hex()[:48]}", run)
 
 
-def sweep(api: Any, label: str) -> None:
+def sweep(api: Any, label: str, but: str = "") -> None:
+    """Removes what has the label. `but` names a run whose things stay."""
+
+    def goes(thing: dict[str, Any]) -> bool:
+        return bool(thing["Labels"].get(_RUN) != but)
+
     def remove(container: dict[str, str]) -> None:
         with suppress(docker.errors.APIError):  # another sweep got there first
             api.remove_container(container["Id"], v=True, force=True)
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(remove, api.containers(all=True, quiet=True, filters={"label": label})))
-    for network in api.networks(filters={"label": label}):
+        list(pool.map(remove, filter(goes, api.containers(all=True, filters={"label": label}))))
+    for network in filter(goes, api.networks(filters={"label": label})):
         with suppress(docker.errors.APIError):
             api.remove_network(network["Id"])
 
 
 @contextmanager
-def labelled(api: Any, owner_label: str) -> Iterator[dict[str, str]]:
+def labelled(api: Any, owner: Owner) -> Iterator[dict[str, str]]:
     """Labels for containers and networks. What has them is removed when the block ends."""
-    run_label = f"{_RUN}={os.urandom(12).hex()}"
-    with translated(), lifeline.if_abandoned(sys.executable, "-P", "-m", __name__, run_label):
+    own = f"{_SANDBOX}={os.urandom(12).hex()}"
+    with translated(), lifeline.if_abandoned(sys.executable, "-P", "-m", __name__, own):
         try:
-            yield dict(label.split("=") for label in (owner_label, run_label))
+            yield dict(label.split("=") for label in (owner.app, f"{_RUN}={owner.run}", own))
         finally:
-            sweep(api, run_label)
+            sweep(api, own)
 
 
 def local_image(api: Any, name: str) -> dict[str, Any] | None:

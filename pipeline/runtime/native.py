@@ -83,7 +83,7 @@ class Native:
     def identify(self, service_image: str) -> str:
         raise Unavailable("serve.services needs Docker")
 
-    def php(self, version: str) -> Php:
+    def php(self, version: str, extensions: Sequence[str]) -> Php:
         if named := self._settings.php.get(version):
             place = str(self._app / os.path.expanduser(named)) if "/" in named else named
             if not (binary := shutil.which(place)):

@@ -11,7 +11,7 @@ import msgspec
 from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
-    from pipeline.requestfile.model import Service
+    from pipeline.requestfile.service import Service
     from pipeline.runtime.relay import Relay
 
 APP, TMP, SUPPORT = "/app", "/tmp", "/hopgate"
@@ -72,8 +72,8 @@ class Runtime(Protocol):
     def root(self) -> str:
         """What stands before the spec's paths: nothing, unless there is no isolation."""
 
-    def php(self, version: str) -> Php:
-        """Fetches or builds it if need be. Raises Unavailable."""
+    def php(self, version: str, extensions: Sequence[str]) -> Php:
+        """Fetches it if need be, or builds it with the extensions. Raises Unavailable."""
 
     def identify(self, service_image: str) -> str: ...
 

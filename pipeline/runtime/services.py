@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
-import docker.errors
-
 from pipeline import console
 from pipeline.errors import HopgateError
+from pipeline.runtime import service_kinds
 from pipeline.runtime.relay import Relay
 
 if TYPE_CHECKING:
-    from pipeline.requestfile.model import Service
+    from pipeline.requestfile.service import Service
 
 READY_SECONDS = 180
 NO_RESOLVER = ["127.0.0.1"]  # the engine would otherwise pass unknown names on to the host's
@@ -46,9 +45,9 @@ class Services:
         names = {self.network: api.create_endpoint_config(aliases=[service.name])}
         container: str = api.create_container(
             service.image,
-            service.command,
+            service_kinds.of(service).command(),
             hostname=service.name,
-            environment=service.env,
+            environment=service_kinds.of(service).environment(),
             labels=labels,
             use_config_proxy=False,
             networking_config=api.create_networking_config(names),
@@ -74,40 +73,16 @@ class Services:
         deadline = time.monotonic() + READY_SECONDS
         for service, container in self._running:
             with console.progress(f"Waiting for the service {service.name}"):
-                while not self._is_ready(service, container, relay):
+                while not service_kinds.of(service).is_ready(self._live(service, container, relay)):
                     if time.monotonic() > deadline:
                         raise self._failure(
                             service, container, f"was not ready in {READY_SECONDS} s"
                         )
                     time.sleep(0.05)
 
-    def _is_ready(self, service: "Service", container: str, relay: Relay) -> bool:
+    def _live(self, service: "Service", container: str, relay: Relay) -> service_kinds.Live:
         details = self._inspect(service, container)
-        if service.ready:
-            return self._succeeds(container, service.ready)
-        if health := details["State"].get("Health"):
-            return bool(health["Status"] == "healthy")
-        exposed = details["Config"].get("ExposedPorts") or ()
-        ports = [int(port.removesuffix("/tcp")) for port in exposed if port.endswith("/tcp")]
-        if not ports:
-            raise HopgateError(
-                f'The image of the service "{service.name}" has no health check and exposes no '
-                'port, so hopgate cannot tell when it is ready. Give the service a "ready" command.'
-            )
-        return relay.ask("reaches", f"{self._address(details)}:{min(ports)}") == [b"1"]
-
-    def _succeeds(self, container: str, command: str) -> bool:
-        try:
-            job = self._api.exec_create(container, ["sh", "-c", command])
-            self._api.exec_start(job, detach=True)
-            deadline = time.monotonic() + 10
-            while (state := self._api.exec_inspect(job))["ExitCode"] is None or state["Running"]:
-                if time.monotonic() > deadline:
-                    return False
-                time.sleep(0.02)
-        except docker.errors.APIError:
-            return False  # it has just stopped, which the next look reports
-        return bool(state["ExitCode"] == 0)
+        return service_kinds.Live(self._api, container, details, self._address(details), relay)
 
     def _address(self, details: dict[str, Any]) -> str:
         return str(details["NetworkSettings"]["Networks"][self.network]["IPAddress"])

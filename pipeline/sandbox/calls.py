@@ -6,22 +6,21 @@ import threading
 from collections.abc import Collection, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from pipeline.content import as_bytes, as_text
 from pipeline.errors import HopgateError
 from pipeline.proxy import secrets
 from pipeline.proxy.authority import Authority
+from pipeline.proxy.connection import Connection
+from pipeline.proxy.har import Entry
+from pipeline.proxy.matcher import Matcher
 from pipeline.proxy.message import ProxyRequest
+from pipeline.proxy.mocks import Mock
+from pipeline.proxy.responder import Responder
 from pipeline.recording.model import Call
 from pipeline.runtime.relay import Relay
-
-if TYPE_CHECKING:
-    from pipeline.proxy.connection import Connection
-    from pipeline.proxy.har import Entry
-    from pipeline.proxy.mocks import Mock
-    from pipeline.proxy.responder import Responder
 
 _EVERY_NAME = "127.0.0.2"  # what php/network.php resolves them to
 _USUAL_PORTS = (80, 443)
@@ -36,11 +35,11 @@ class Upstreams:
     """What the app finds when it calls out."""
 
     authority: Authority
-    entries: "Sequence[Entry]" = ()
-    mocks: "Sequence[Mock]" = ()
+    entries: Sequence[Entry] = ()
+    mocks: Sequence[Mock] = ()
     ignore: Collection[str] = ()
     real_hosts: Collection[str] = ()  # HOST or HOST:PORT; calls to these are let through
-    passed: "list[Entry]" = field(default_factory=list)
+    passed: list[Entry] = field(default_factory=list)
 
     def addresses(self) -> list[str]:
         ports = {
@@ -77,7 +76,7 @@ class _Channel:
 
 
 class CallCatcher:
-    """Most apps never call out, so the proxy is imported and started at the first call."""
+    """Most apps never call out, so the proxy is started at the first call."""
 
     def __init__(self, relay: Relay, upstreams: Upstreams) -> None:
         self._relay, self._world = relay, upstreams
@@ -100,7 +99,6 @@ class CallCatcher:
         loop.close()
 
     async def _frame(self, kind: bytes, channel: int, payload: bytes) -> None:
-        from pipeline.proxy.connection import Connection
 
         if kind == b"O":
             connection = Connection(self._answering(), self._world.authority, int(payload))
@@ -113,9 +111,7 @@ class CallCatcher:
             if not self._connections[channel].pending:
                 del self._connections[channel]
 
-    def _answering(self) -> "Responder":
-        from pipeline.proxy.matcher import Matcher
-        from pipeline.proxy.responder import Responder
+    def _answering(self) -> Responder:
 
         upstreams = self._world
         if self._responder is None:

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from pipeline import atomic, console, content
 from pipeline.errors import HopgateError, Red
-from pipeline.recording.model import Effect
-from pipeline.requestfile.model import Serve
+from pipeline.requestfile.serve import Serve
 from pipeline.runtime.protocol import (
     ADDRESS,
     APP,
@@ -25,7 +24,7 @@ from pipeline.runtime.protocol import (
     in_tree,
 )
 from pipeline.runtime.relay import Finished
-from pipeline.sandbox import support
+from pipeline.sandbox import servers, support
 from pipeline.sandbox.calls import CallCatcher, Upstreams
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
@@ -54,6 +53,10 @@ class SiteSpec:
     more_mounts: Sequence[str] = ()
     unwritten_env: Mapping[str, str] = field(default_factory=dict)  # unlike serve.env, in no file
 
+    @property
+    def server(self) -> servers.Server:
+        return servers.chosen(self.serve, self.runtime.root)
+
 
 @dataclass(frozen=True)
 class Exchange:
@@ -62,27 +65,28 @@ class Exchange:
     log: bytes
     looked_up: list[bytes]
     left_running: list[bytes]  # the commands that outlasted the wait for them
-    mails: list[Effect]
+    mails: list[tuple[bytes, bytes]]  # the id of the process that sent each, or 0 for the server
 
 
 @contextmanager
-def opened(start: SiteSpec) -> Iterator["Site"]:
-    root = start.runtime.root
+def opened(spec: SiteSpec) -> Iterator["Site"]:
+    root = spec.runtime.root
     upstreams = (
-        start.upstreams if not root else None
+        spec.upstreams if not root else None
     )  # with no isolation there is nothing to intercept
     ca = upstreams.authority.certificate.read_bytes() if upstreams else None
-    files = {in_tree(path): tree.FOLDER for path in (APP, TMP)} | start.files
-    files |= support.build(start.store, start.php, start.serve, root, ca, start.support_files)
-    mounts = sorted({APP, TMP, SUPPORT, *start.more_mounts})
-    layout = SandboxSpec(files, mounts, start.serve.services, online=start.upstreams is None)
-    with start.runtime.open(start.php, layout) as sandbox:
-        environment = support.environment(start.serve, root, upstreams is not None) | {
-            **start.unwritten_env
+    files = {in_tree(path): tree.FOLDER for path in (APP, TMP)} | spec.files
+    extra = {**spec.server.support_files(), **spec.support_files}
+    files |= support.build(spec.store, spec.php, spec.serve, root, ca, extra)
+    mounts = sorted({APP, TMP, SUPPORT, *spec.more_mounts})
+    sandbox_spec = SandboxSpec(files, mounts, spec.serve.services, online=spec.upstreams is None)
+    with spec.runtime.open(spec.php, sandbox_spec) as sandbox:
+        environment = support.environment(spec.serve, root, upstreams is not None) | {
+            **spec.unwritten_env
         }
-        unwanted = _IMAGES_OWN if layout.online else f"{_IMAGES_OWN}|(?i:.*_proxy)"
+        unwanted = _IMAGES_OWN if sandbox_spec.online else f"{_IMAGES_OWN}|(?i:.*_proxy)"
         (now,) = sandbox.relay.ask("hello", unwanted, *map("=".join, environment.items()))
-        site = Site(start, sandbox, int(now))
+        site = Site(spec, sandbox, int(now))
         if upstreams is None:
             yield site
             return
@@ -91,10 +95,10 @@ def opened(start: SiteSpec) -> Iterator["Site"]:
 
 
 class Site:
-    def __init__(self, start: SiteSpec, sandbox: Sandbox, opened_at: int) -> None:
-        self.spec, self.sandbox, self.relay = start, sandbox, sandbox.relay
+    def __init__(self, spec: SiteSpec, sandbox: Sandbox, opened_at: int) -> None:
+        self.spec, self.sandbox, self.relay = spec, sandbox, sandbox.relay
         self.opened_at = opened_at
-        self.root = start.runtime.root
+        self.root = spec.runtime.root
         self.app = self.root + APP
         self.outbound: CallCatcher | None = None
         self.seconds: dict[str, float] = {}
@@ -147,9 +151,9 @@ class Site:
         """With no sandbox, the machine's other processes are none of ours."""
         return [] if self.root else sorted(map(console.printable, self.relay.ask("othersRunning")))
 
-    def mails(self) -> list[Effect]:
+    def mails(self) -> list[bytes]:
         """Those of commands, which run one after another."""
-        return [Effect("mail", b"", mail) for mail in self.relay.ask("mails")[1::2]]
+        return self.relay.ask("mails")[1::2]
 
     def is_file(self, path: bytes) -> bool:
         return self.relay.ask("exists", path)[1] == b"1"
@@ -162,10 +166,10 @@ class Site:
                 raise HopgateError(f'serve.{name}: the app has no "{path}". Correct it.')
         if self.outbound:
             self.outbound.start_over()
-        command = support.server_command(serve, self.root)
+        command = self.spec.server.command()
         ready, log = self.relay.ask("serve", command, self.app, "" if self.root else ADDRESS)
         if ready != b"1":
-            raise Red(f"PHP's server did not start. Check serve.ini.{console.quoted(log)}")
+            raise Red(f"PHP's server did not spec. Check serve.ini.{console.quoted(log)}")
 
     def exchange(self, message: bytes, seconds: float, second: int) -> Exchange:
         pieces: list[bytes] = []
@@ -175,9 +179,8 @@ class Site:
             data=pieces.append,
         )
         commands = sorted(filter(None, left.split(b"\0")))
-        return Exchange(
-            ending.decode(), b"".join(pieces), log, names.split(), commands, _mails(mails)
-        )
+        sent = list(zip(mails[::2], mails[1::2], strict=True))
+        return Exchange(ending.decode(), b"".join(pieces), log, names.split(), commands, sent)
 
     def read(self, path: bytes) -> bytes | None:
         whole = bytearray()
@@ -202,9 +205,3 @@ class Site:
         cut = len(os.fsencode(self.root)) + 1
         for path, mode, size, mtime, recent, found in zip(*[fields] * 6, strict=True):
             yield path[cut:], FileInfo(int(mode), found, int(size), int(mtime)), recent == b"1"
-
-
-def _mails(fields: list[bytes]) -> list[Effect]:
-    jobs = {b"0": 0}  # numbered, as process ids would differ in every recording
-    pairs = zip(fields[::2], fields[1::2], strict=True)
-    return [Effect("mail", b"", mail, job=jobs.setdefault(pid, len(jobs))) for pid, mail in pairs]

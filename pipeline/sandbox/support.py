@@ -1,15 +1,15 @@
 """What hopgate puts beside the app, at /hopgate: the relay, the router, and their settings."""
 
 import os
-import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 from pipeline import assets
 from pipeline.proxy.authority import HASHED_NAME
-from pipeline.requestfile.model import Serve
-from pipeline.runtime.protocol import ADDRESS, APP, HOST_NAME, SUPPORT, TMP, Php, in_tree
+from pipeline.requestfile.serve import Serve
+from pipeline.runtime.protocol import HOST_NAME, SUPPORT, TMP, Php, in_tree
+from pipeline.sandbox import literals
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 
@@ -23,9 +23,6 @@ _ETC = {
     "etc/resolv.conf": "nameserver 127.0.0.1\noptions timeout:5 attempts:1\n",
     "etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 }
-# php.ini evaluates these only when they stand unquoted.
-_INI_EXPRESSION = re.compile(r"(?i:on|off|yes|no|true|false)|(?=.*\bE_[A-Z])[A-Z_\d&|~^!() ]+")
-_RUN_BY_ROUTER = ("auto_prepend_file", "auto_append_file")
 
 
 def environment(serve: Serve, root: str, trusting: bool) -> dict[str, str]:
@@ -35,34 +32,11 @@ def environment(serve: Serve, root: str, trusting: bool) -> dict[str, str]:
     return ours | serve.env
 
 
-def server_command(serve: Serve, root: str) -> str:
-    """The relay replaces PORT."""
-    log = f"{root}{SUPPORT}/run/log"
-    options = [] if "error_log" in serve.ini else [f'error_log="{log}"']
-    for name in _RUN_BY_ROUTER:
-        options += [f"{name}=", f"hopgate.{name}={_ini_value(serve.ini.get(name, ''))}"]
-    words = [word for option in options for word in ("-d", option)]
-    words += ["-t", _docroot(serve, root), f"{root}{SUPPORT}/router.php"]
-    return f"exec php -q -S 127.0.0.1:PORT {shlex.join(words)}"
-
-
-def _docroot(serve: Serve, root: str) -> str:
-    return os.path.normpath(f"{root}{APP}/{serve.docroot}")
-
-
 def build(
     store: Store, php: Php, serve: Serve, root: str, ca: bytes | None, extra: Mapping[str, bytes]
 ) -> tree.Tree:
-    config = {
-        "docroot": _docroot(serve, root),
-        "front_controller": serve.front_controller or "",
-        "env": serve.env,
-        "port": ADDRESS.rpartition(":")[2],
-        "types": assets.table("serving")["types"],
-    }
     texts = _ETC | {
-        "config.php": f"<?php\nreturn {_php_value(config)};\n",
-        "php.ini": "\n".join([f"extension_dir={_ini_value(php.extension_dir)}", *php.loads, ""]),
+        "php.ini": "\n".join([f"extension_dir={literals.ini(php.extension_dir)}", *php.loads, ""]),
         "ini/hopgate.ini": _ini(serve, root, ca is not None),
         "run/log": "",
         "run/now": "",
@@ -92,17 +66,4 @@ def _ini(serve: Serve, root: str, trusting: bool) -> str:
     settings |= serve.ini
     if settings.get("open_basedir"):
         settings["open_basedir"] += f":{root}{SUPPORT}"
-    return "".join(f"{name}={_ini_value(value)}\n" for name, value in settings.items())
-
-
-def _ini_value(value: str) -> str:
-    if _INI_EXPRESSION.fullmatch(value):
-        return value
-    return '"' + re.sub(r'[\\"]|\$(?=\{)', r"\\\g<0>", value) + '"'
-
-
-def _php_value(value: object) -> str:
-    if isinstance(value, dict):
-        pairs = (f"{_php_value(key)} => {_php_value(item)}" for key, item in value.items())
-        return f"array({', '.join(pairs)})"
-    return "'" + re.sub(r"[\\']", r"\\\g<0>", str(value)) + "'"
+    return "".join(f"{name}={literals.ini(value)}\n" for name, value in settings.items())

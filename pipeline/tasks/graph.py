@@ -1,217 +1,209 @@
-"""The gate as doit tasks."""
+"""The gate as doit tasks. This is the one place that says what runs after what."""
 
-import json
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from doit.task import Task
 
 from pipeline import console, locks, settings
 from pipeline.errors import HopgateError
-from pipeline.gate import baseline, ladder, tidy
-from pipeline.gate.before import hops
-from pipeline.gate.hop import hop
-from pipeline.gate.project import Project
+from pipeline.gate import tidy
+from pipeline.gate.hop import Hop
+from pipeline.gate.parts import assembled
+from pipeline.gate.run import Run, read_settings
+from pipeline.gate.side import Side
 from pipeline.gate.step import Step
-from pipeline.tasks import commands, options, outcome, selection
-from pipeline.tasks.doittask import task
+from pipeline.tasks import actions, doittask, options, outcome, selection
 from pipeline.tasks.invocation import Invocation
 from pipeline.workspace import state
+from pipeline.workspace.store import Store
+
+if TYPE_CHECKING:
+    from pipeline.requestfile.load import RequestFile
 
 _BASELINE, _REQUESTS = "replay:baseline", "replay:requests"
 
 
 class Graph:
     def __init__(self, typed: Invocation, app: Path, here: Path) -> None:
-        self._dry = settings.switch(typed.words, "dry-run", False)
-        self._running = typed.command == "run"
+        self.is_dry = settings.switch(typed.words, "dry-run", False)
+        self._running, self._here = typed.command == "run", here
         self._options = typed.parsed() if typed.task or typed.tail else Namespace()
-        tasks, passive = typed.named if self._running else [], self._dry or not self._running
-        self._project = project = Project(app, typed.words, here, tasks, passive)
-        self._ladder = [each.php for each in project.settings.hops]
-        self._versions = selection.versions(typed, self._ladder)
-        self._selected = selection.chosen(typed, selection.names(self._versions))
-        is_acting = typed.command in ("run", "clean", "forget") and not typed.wants_help
-        if is_acting and not self._dry:
-            waiting = f"Waiting for another hopgate run on {project.app} to end ..."
-            locks.lock(project.folder / "lock", waiting)
-            tidy.remove_parts(project)
-        if "ladder" in self._selected and self._running:
-            self._selected += [f"hop:{version}" for version in hops(project)]
-        named = {name.partition(":")[2] for name in self._selected}
-        project.asked = sorted(named.intersection(self._versions))
-        if typed.task == "replay:check":
-            project.asked = [self._options.php]
-        is_forced = self._running and {"-a", "--always-execute"} & {*typed.rest}
-        if is_acting and (typed.command == "forget" or is_forced):
-            self._forget()
-
-    def _forget(self) -> None:
-        """The baseline is evidence, and is not forgotten."""
-        if self._selected == ["ladder"]:
-            state.remove(self._project.steps)
-        for step, _, version in (name.partition(":") for name in self._selected):
-            for each in options.STEPS if step == "hop" else [step]:
-                state.remove(self._project.steps / f"{each}-{version}")
-
-    def config(self) -> dict[str, Any]:
-        database = self._project.folder / "doit.json"
-        try:
-            json.loads(database.read_bytes())
-        except (OSError, ValueError):
-            database.unlink(missing_ok=True)  # it decides nothing for hopgate's tasks
-        return {
-            "default_tasks": ["ladder"],
-            # Each hop that is asked for gets its verdict. One that must wait has a task_dep.
-            "continue": {name.partition(":")[0] for name in self._selected} == {"hop"},
-            "backend": "json",
-            "dep_file": str(database),
-            "par_type": "thread",  # PHP does the work, and threads share what this run has read
-            "reporter": outcome.reporter(self._at_end),
-        }
-
-    def _at_end(self) -> None:
-        project = self._project
-        if self._dry:
-            return
-        with suppress(HopgateError):
-            if "ladder" in self._selected and project.asked and baseline.current(project):
-                ladder.show_table(project)
-            if project.store.grew:
-                tidy.drop_unused_files(project, [project.working_tree().files])
+        self._read_settings = partial(read_settings, app, typed.words, here)
+        self.folders, self._settings = self._read_settings()
+        versions = selection.versions(typed, self._settings, getattr(self._options, "php", None))
+        self.named = selection.chosen(typed, versions, self._settings)
+        self._run = Run(
+            frozenset(self.named if self._running else ()),
+            tuple(selection.asked(self.named, self._options)),
+            passive=self.is_dry or not self._running,
+        )
+        self._store = Store(self.folders.state / "files")
+        self._parts = assembled(self.folders, self._settings, self._run, self._store)
+        self._hops = {each: Hop(each, self._settings, self._parts.baseline) for each in versions}
+        if typed.command in ("run", "clean", "forget") and not (typed.wants_help or self.is_dry):
+            waiting = f"Waiting for another hopgate run on {self.folders.app} to end ..."
+            locks.lock(self.folders.state / "lock", waiting)
+            tidy.remove_parts(self.folders)
+            if typed.command == "forget" or (self._running and typed.is_forced):
+                self._forget()
+        self._asked = self._parts.baseline.machine.hops()
+        is_ladder = "ladder" in self._run.tasks
+        self._whole = [
+            version
+            for version in (self._asked if self._running else versions)
+            if is_ladder or not self._running or f"hop:{version}" in self.named
+        ]
 
     def tasks(self) -> Iterator[Task]:
-        if self._dry and self._running:
-            say = cache(lambda: commands.dry_run(self._project, self._selected))
-            for name in selection.names(self._versions):
-                yield task(name, outcome.action(say, lambda _: None))
+        if self.is_dry and self._running:
+            say = cache(lambda: actions.dry_run(self._parts, self.named, self._asked))
+            for name in selection.names(list(self._hops)):
+                yield doittask.task(name, outcome.action(say, lambda _: None))
             return
         yield from self._commands()
-        for version in self._versions:
-            yield from self._hop(version)
+        for hop in self._hops.values():
+            yield from self._hop(hop)
 
     def _commands(self) -> Iterator[Task]:
-        project = self._project
-
-        def is_recorded() -> bool:
-            return baseline.current(project) is not None
-
-        yield self._step(_REQUESTS, project.requests)
-        record = baseline.show if _BASELINE in self._selected else baseline.ensure
-        yield self._task(_BASELINE, partial(record, project), [_REQUESTS], is_recorded)
-        rungs = [f"hop:{version}" for version in self._ladder]
-        needs = {
-            "ladder": [_BASELINE, *(n for n in rungs if n in self._selected or not self._running)],
+        parts = self._parts
+        yield self._step(_REQUESTS, parts.requests.step)
+        yield self._step(_BASELINE, parts.baseline.step, speaks=parts.baseline.show)
+        rungs = [each.php for each in self._settings.hops if each.php in self._whole]
+        after = {
+            "ladder": [_BASELINE, *(f"hop:{version}" for version in rungs)],
             "replay:record": [_BASELINE],
             "replay:learn": [_BASELINE],
+            "replay:repin": [] if getattr(self._options, "undo", False) else [_BASELINE],
+            "replay:check": [_BASELINE, *(f"compare:{version}" for version in self._run.hops)],
         }
-        for name in options.COMMANDS:
-            if name not in (_REQUESTS, _BASELINE):
-                work = partial(commands.run, project, name, self._options)
-                clean = [self._clean_all] if name == "ladder" else []
-                yield self._task(name, work, needs.get(name, []), clean=clean)
+        context = (self._options, parts, self._hops, self._old_side, self._here)
+        for name in (each for each in options.COMMANDS if each not in (_REQUESTS, _BASELINE)):
+            work = partial(actions.run_command, name, *context)
+            clean = [self._clean_all] if name == "ladder" else []
+            yield self._task(name, work, task_dep=after.get(name, []), clean=clean)
 
-    def _clean_all(self, dry_run: bool) -> None:
-        freed = "Would free"
-        if not (dry_run or self._dry):
-            with outcome.or_exit():
-                tidy.clean(self._project)
-            freed = "Freed"
-        console.say(
-            f"{freed} all but the baseline and its pinned source in {self._project.folder}."
-        )
-
-    def _hop(self, version: str) -> Iterator[Task]:
-        project, steps = self._project, hop(self._project, version)
+    def _hop(self, hop: Hop) -> Iterator[Task]:
+        version, ladder = hop.version, self._parts.ladder
         upgrade, install, test, setup, answers, compare, whole = (
             f"{step}:{version}" for step in options.STEPS
         )
-        is_whole = whole in self._selected
+        # A step that is asked for alone changes no code, and runs no tests.
+        is_whole = version in self._whole
         first = [_BASELINE, *self._hop_before(version)]
+        yield self._task(
+            upgrade,
+            partial(ladder.upgrade, version),
+            task_dep=first,
+            uptodate=[doittask.Check("the upgrade has run", partial(ladder.is_upgraded, version))],
+        )
+        yield self._step(install, hop.side.install, after=[upgrade if is_whole else _REQUESTS])
+        yield self._step(test, hop.test)
+        yield self._step(setup, hop.side.setup, after=[test if is_whole else _BASELINE])
+        yield self._step(answers, hop.answers)
+        yield self._step(compare, hop.compare, speaks=partial(self._judge, hop))
 
-        def is_settled() -> bool:
-            return bool(ladder.rewritten_by(project, version))
+        later = None
+        with suppress(HopgateError):  # running the hop says what is wrong
+            later = ladder.rewritten_by(version) if is_whole else None
+        if later:
+            work = partial(actions.pass_over, version, later, ladder)
+            yield self._task(whole, work, task_dep=first, uptodate=[not self._running])
+            return
 
         def is_green() -> bool:
-            judged = steps.compare.current()
-            done = ladder.is_upgraded(project, version) and steps.test.current() is not None
-            return is_settled() or (done and judged is not None and judged.meta.verdict.passed)
+            judged, is_tested = hop.compare.current(), hop.test.current() is not None
+            passed = judged is not None and judged.meta.verdict.passed
+            return passed and is_tested and ladder.is_upgraded(version)
 
-        is_upgraded = partial(ladder.is_upgraded, project, version)
-        yield self._task(upgrade, partial(ladder.upgrade, project, version), first, is_upgraded)
-        # A step that is asked for alone changes no code, and runs no tests.
-        yield self._step(install, steps.install, [upgrade if is_whole else _REQUESTS])
-        yield self._step(test, steps.test)
-        yield self._step(setup, steps.setup, [_BASELINE, test] if is_whole else [_BASELINE])
-        yield self._step(answers, steps.answers)
-        if is_whole or not self._running:
-            yield self._step(compare, steps.compare)
-        else:  # whoever asked for it gets the verdict
-            yield self._task(compare, partial(commands.judge, project, version), [answers])
-        # As a dependency of the user's own task, a hop takes its steps itself.
-        needs = first if self._running and (not is_whole or _holds(is_settled)) else [compare]
-        yield self._task(whole, partial(commands.finish_hop, project, version), needs, is_green)
+        # In a run it is never skipped, as it has the verdict to show.
+        yield self._task(
+            whole,
+            partial(actions.finish_hop, hop, ladder),
+            task_dep=[compare],
+            uptodate=[not self._running and doittask.Check("it has passed", is_green)],
+        )
 
     def _hop_before(self, version: str) -> list[str]:
         """The one to wait for, where hops cannot run side by side."""
-        if not ("ladder" in self._selected or self._project.settings.has_upgrades):
+        if not (self._running and ("ladder" in self.named or self._settings.has_upgrades)):
             return []
-        earlier = (f"hop:{each}" for each in self._versions if each < version)
-        return [name for name in earlier if name in self._selected][-1:]
+        return [f"hop:{each}" for each in self._whole if each < version][-1:]
 
-    def _action(self, name: str, work: Callable[[], object]) -> Callable[[], Any]:
-        return outcome.action(work, partial(commands.after_failure, self._project, name))
-
-    def _task(
+    def _step(
         self,
         name: str,
-        work: Callable[[], object],
-        needs: Sequence[str],
-        is_done: Callable[[], bool] = lambda: False,
-        clean: Sequence[Callable[[bool], None]] = (),
+        step: Step[Any],
+        after: Sequence[str] = (),
+        speaks: Callable[[], None] | None = None,
     ) -> Task:
-        """A task that always runs, as it has something to say. `is_done` is for `doit list -s`."""
-        return task(
-            name,
-            self._action(name, work),
-            task_dep=list(needs),
-            uptodate=[lambda: not self._running and _holds(is_done)],
-            clean=list(clean),
-        )
-
-    def _step(self, name: str, step: Step[Any], needs: Sequence[str] = ()) -> Task:
-        def work() -> None:
-            step.ensure()
-            if name in self._selected:
-                console.say(f"{name} is {'done' if step.ran else 'up to date'}.")
-
-        def is_fresh(task: Task) -> bool:
-            # The dependency is real, and orders the tasks. Freshness is for the step's key alone.
-            task.file_dep = set()
-            return not self._running and _holds(lambda: step.current() is not None)
+        """`speaks` runs the step and tells of its result, for someone who asked for it by name."""
 
         def clean(dry_run: bool) -> None:
-            if not (dry_run or self._dry):
+            if not (dry_run or self.is_dry):
                 step.path.unlink(missing_ok=True)
 
-        return task(
+        def work() -> None:
+            step.run()
+            if name in self.named:
+                console.say(f"{name} is done.")
+
+        speaks = speaks if name in self._run.tasks else None
+        is_fresh = doittask.Check("its result is fresh", lambda: step.current() is not None)
+        return self._task(
             name,
-            self._action(name, work),
+            speaks or work,
+            file_dep=[*map(str, (*(each.path for each in step.reads), *step.files))],
+            targets=[*map(str, (step.path, *step.also_writes))],
+            task_dep=list(after),
+            uptodate=[not speaks and is_fresh],
             clean=[clean],
-            file_dep=[str(each.path) for each in step.needs],
-            targets=[str(step.path)],
-            task_dep=list(needs),
-            uptodate=[is_fresh],
         )
 
+    def _task(self, name: str, work: Callable[[], object], **details: Any) -> Task:
+        def failed(error: Exception) -> None:
+            step, _, version = name.partition(":")
+            versions = [version] if step in options.STEPS else self._asked
+            hops = [self._hops[each] for each in versions]
+            actions.after_failure(name, error, hops, self._parts.ladder)
 
-def _holds(test: Callable[[], bool]) -> bool:
-    """A task that would fail is not up to date. Running it says why."""
-    try:
-        return test()
-    except (HopgateError, OSError):
-        return False
+        return doittask.task(name, outcome.action(work, failed), **details)
+
+    @staticmethod
+    def _judge(hop: Hop) -> None:
+        hop.compare.run()
+        actions.show_verdict(hop)
+
+    def _old_side(self, draft: "RequestFile") -> Side:
+        """`replay:init` may have written hopgate.toml by now."""
+        return assembled(*self._read_settings(), self._run, self._store, draft).baseline.side()
+
+    def _forget(self) -> None:
+        """The baseline is evidence, and is not forgotten."""
+        if self.named == ["ladder"]:
+            state.remove(self.folders.steps)
+        for step, _, version in (name.partition(":") for name in self.named):
+            for each in options.STEPS if step == "hop" else [step]:
+                state.remove(self.folders.steps / f"{each}-{version}")
+
+    def _clean_all(self, dry_run: bool) -> None:
+        freed = "Would free"
+        if not (dry_run or self.is_dry):
+            with outcome.or_exit():
+                tidy.clean(self.folders, self._store)
+            freed = "Freed"
+        console.say(f"{freed} all but the baseline and its pinned source in {self.folders.state}.")
+
+    def at_end(self) -> None:
+        if self._run.passive:
+            return
+        parts = self._parts
+        with suppress(HopgateError, OSError):
+            if "ladder" in self.named and self._asked and parts.baseline.step.current() is not None:
+                parts.ladder.show_table()
+            if self._store.grew:
+                tidy.drop_unused_files(self.folders, self._store, [parts.working.source().files])

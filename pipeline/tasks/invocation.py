@@ -5,7 +5,7 @@ doit takes any word with a `=` for a variable, even a reason or a command's argu
 
 import re
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.errors import HopgateError
@@ -43,6 +43,10 @@ class Invocation:
         return bool({"--help", "-h"} & {*self.rest, *self.arguments})
 
     @property
+    def is_forced(self) -> bool:
+        return bool({"-a", "--always-execute"} & {*self.rest})
+
+    @property
     def named(self) -> list[str]:
         """The tasks, the user's own included."""
         after = zip(["", *self.rest], self.rest, strict=False)
@@ -60,27 +64,40 @@ class Invocation:
         return options.parser(self.task).parse_args(self.arguments, Namespace(command=self.tail))
 
 
-def read(argv: Sequence[str]) -> Invocation:
-    found, words = Invocation(), iter(argv)
+def phrases(argv: Sequence[str]) -> Iterator[list[str]]:
+    """Each word, with its value if it takes one. All that follows -- belongs to it."""
+    words = iter(argv)
     for word in words:
-        flag, has_value, value = word.partition("=")
-        word = _BOOSTER_SWITCHES.get(word, word)
         if word == "--":
-            found.tail = list(words)
-        elif word == "--replay":
-            continue  # Booster's switch for what hopgate always does
-        elif flag in _BOOSTER_VALUES:
-            found.words[_BOOSTER_VALUES[flag]] = value if has_value else next(words, "")
-        elif "=" in word and not word.startswith("-"):
-            name, _, value = word.partition("=")
-            found.words[name] = value
+            yield [word, *words]
+        elif word in (*_BOOSTER_VALUES, *_DOIT_VALUES, *_TAKES_A_VALUE) and word != "--replay":
+            yield [word, next(words, "")]
+        elif word and word != "--replay":  # Booster's switch for what hopgate always does
+            yield [word]
+
+
+def setting(phrase: Sequence[str]) -> tuple[str, str] | None:
+    """Its name and its value, if it is one."""
+    name, is_joined, value = _BOOSTER_SWITCHES.get(phrase[0], phrase[0]).partition("=")
+    if name in _BOOSTER_VALUES:
+        return _BOOSTER_VALUES[name], value if is_joined else phrase[1]
+    return (name, value) if is_joined and not name.startswith("-") else None
+
+
+def read(argv: Sequence[str]) -> Invocation:
+    """One part of a line, as order.py cuts it: only its last task may have options."""
+    found = Invocation()
+    for phrase in phrases(argv):
+        if phrase[0] == "--":
+            found.tail = phrase[1:]
+        elif (pair := setting(phrase)) is not None:
+            found.words[pair[0]] = pair[1]
         elif found.task:
-            takes = word in _TAKES_A_VALUE
-            found.arguments.append(f"{word}={next(words, '')}" if takes else word)
-        elif word:
-            found.rest.append(word)
-            if word in options.OPTIONS and found.rest[0] not in DOIT_COMMANDS[1:]:
-                found.task = word
+            found.arguments.append("=".join(phrase))
+        else:
+            found.rest += filter(None, phrase)
+            if phrase[0] in options.OPTIONS and found.rest[0] not in DOIT_COMMANDS[1:]:
+                found.task = phrase[0]
     if found.rest and found.rest[0] in DOIT_COMMANDS:
         found.command = found.rest[0]
     return found

@@ -1,20 +1,22 @@
 """What doit is given: a configuration, and a function that makes the tasks."""
 
-import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pipeline import console, lifeline, settings
-from pipeline.tasks import invocation, options, outcome
+import doit
+
+from pipeline import console, lifeline, settings, userfile
+from pipeline.tasks import invocation, options, order, outcome, selection
+from pipeline.tasks.invocation import Invocation
 
 
-def load(app: Path | None = None) -> tuple[dict[str, Any], Callable[[], Iterator[Any]]]:
+def load(
+    app: Path | None = None, has_other_tasks: bool = False
+) -> tuple[dict[str, Any], Callable[[], Iterator[Any]]]:
     """`app` is the app to use when the command line names none. By default, the current folder."""
-    import doit
-
     typed = invocation.read(sys.argv[1:])
     here = Path(doit.get_initial_workdir() or os.getcwd())
     if sys.getfilesystemencoding() != "utf-8":  # names and commands are UTF-8 in the sandbox
@@ -27,19 +29,33 @@ def load(app: Path | None = None) -> tuple[dict[str, Any], Callable[[], Iterator
         sys.exit(0)
     lifeline.leave_on_signals()
     with outcome.or_exit():
-        settings.check_words(typed.words)
+        lines = order.parts(sys.argv[1:]) if typed.command == "run" else []
+        for part in map(invocation.read, lines) if len(lines) > 1 else [typed]:
+            _check(part, has_other_tasks)
+        if len(lines) > 1:
+            order.run_each(lines, here)
         if typed.task == "proxy":  # it needs no app, no lock and no graph
             from pipeline.proxy import standalone
 
             os.chdir(here)
             sys.exit(standalone.run(typed.parsed()))
-        gc.set_threshold(200_000)  # an app's files make many objects, and no cycles
-        from pipeline.tasks.graph import Graph
+        from pipeline.tasks import configuration
 
-        graph = Graph(typed, app or Path.cwd(), here)
+        return configuration.loaded(typed, app or Path.cwd(), here)
 
-        def task_hopgate() -> Iterator[Any]:
-            with outcome.or_exit():
-                yield from graph.tasks()
 
-        return graph.config(), task_hopgate
+def _check(typed: Invocation, has_other_tasks: bool) -> None:
+    """Before any part of the line runs."""
+    words = typed.words
+    if not has_other_tasks:
+        selection.require_known(typed)
+    else:  # an unknown word is the user's own variable, unless it looks like a slip
+        is_theirs = any(map(order.is_users_own, typed.named))
+        words = {
+            name: value
+            for name, value in words.items()
+            if not is_theirs and userfile.did_you_mean(name, settings.WORDS, 0.75)
+        }
+    settings.check_words(words)
+    if typed.task or typed.tail:
+        typed.parsed()

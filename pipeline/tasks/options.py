@@ -13,7 +13,7 @@ DESCRIPTIONS = {
     "replay:baseline": "record the old PHP's answers, and pin the app's source",
     "replay:record": "save the baseline in the app as hopgate.recording.json, to commit",
     "replay:check": "replay on one PHP and compare with the saved recording; changes no code",
-    "replay:repin": 'take the working tree as the new "before"',
+    "replay:repin": "take the working tree for the old app; the pin that it replaces is kept",
     "replay:unpin": "drop the pin, so that the saved recording is the baseline",
     "replay:init": "draft replay.jsonnet and hopgate.toml; never overwrites",
     "replay:learn": "find what varies between runs of the old app, and write normalizers for it",
@@ -62,6 +62,7 @@ _PHP = _value("X.Y", "the PHP version", required=True, type=_version)
 _KEEP_SECRETS = _flag("save credentials, cookies and secret fields as they are")
 OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
     "replay:check": {"php": _PHP},
+    "replay:repin": {"undo": _flag("bring back the pin that was last replaced")},
     "replay:init": {
         "crawl": _flag("serve the old app and follow its links"),
         "har": _value("FILE", "turn a browser's recording of the app into a sequence"),

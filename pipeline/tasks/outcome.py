@@ -1,11 +1,12 @@
 """The one place where failures become messages and exit codes."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from doit.exceptions import TaskError, TaskFailed, UnmetDependency
+import doit.runner
+from doit.exceptions import TaskError, TaskFailed
 from doit.reporter import ConsoleReporter
 
 from pipeline import console
@@ -42,13 +43,27 @@ def action(work: Callable[[], object], failed: Callable[[Exception], None]) -> C
             _complain(error)
             with or_exit():
                 failed(error)
-            return (TaskFailed if isinstance(error, Red) else TaskError)("", report=False)
+            return (TaskFailed if isinstance(error, Red) else TaskError)(
+                explain(error), report=False
+            )
         return None
 
     return run
 
 
-def reporter(at_end: Callable[[], None]) -> type:
+class _Unmet(TaskFailed):  # type: ignore[misc]
+    """A task whose dependency failed. That failure has been reported, and sets the exit code."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(f"not run, as {message} failed", report=False)
+
+
+def count_red_as_red() -> None:
+    """doit would exit with 2 once it has skipped a task that follows a red one."""
+    doit.runner.UnmetDependency = _Unmet
+
+
+def reporter(named: Collection[str]) -> type:
     class Quiet(ConsoleReporter):  # type: ignore[misc]
         """hopgate's tasks speak for themselves. A user's own are reported as usual."""
 
@@ -59,16 +74,7 @@ def reporter(at_end: Callable[[], None]) -> type:
         def skip_uptodate(self, task: Any) -> None:
             if not options.describe(task.name):
                 super().skip_uptodate(task)
-
-        def add_failure(self, task: Any, fail: Any) -> None:
-            if isinstance(fail, UnmetDependency):
-                fail.__class__ = TaskFailed  # or doit would turn a red hop's exit code into 2
-            else:
-                super().add_failure(task, fail)
-
-        def complete_run(self) -> None:
-            super().complete_run()
-            with or_exit():
-                at_end()
+            elif task.name in named:
+                console.say(f"{task.name} is up to date.")
 
     return Quiet

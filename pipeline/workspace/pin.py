@@ -4,12 +4,14 @@ from pathlib import Path
 
 import msgspec
 
+from pipeline import atomic
 from pipeline.errors import Damaged, HopgateError
-from pipeline.workspace import sealed
+from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.tree import Tree
 
 # Nothing can make a pin again, so it is kept twice.
 FILES = ("pin", "pin.copy")
+LADDER = "ladder"
 
 
 class Pin(msgspec.Struct, frozen=True):
@@ -39,10 +41,38 @@ def baselines(folder: Path, key: str = "*", runtime: str = "") -> set[Path]:
 
 
 def save(folder: Path, pin: Pin, key: str) -> None:
+    """The pin that it replaces is kept."""
+    if not any(sealed.is_whole(folder / name, key) for name in FILES):
+        set_aside(folder)
     for name in FILES:
         sealed.save(folder / name, pin, key)
     for outdated in baselines(folder) - baselines(folder, key):
         outdated.unlink()
+
+
+def replaced(folder: Path) -> list[Path]:
+    """The folders of the pins that were replaced, the latest last."""
+    return sorted((folder / "replaced").glob("[-0-9]*"), key=lambda path: int(path.name))
+
+
+def set_aside(folder: Path, as_oldest: bool = False) -> None:
+    """Keeps a copy of the pin, if there is one."""
+    if not any((folder / name).exists() for name in FILES):
+        return
+    numbers = [int(path.name) for path in replaced(folder)] or [0]
+    part = folder / f".replaced{atomic.PART}"
+    state.remove(part)
+    copy(folder, part)
+    (folder / "replaced").mkdir(exist_ok=True)
+    part.rename(folder / "replaced" / str(numbers[0] - 1 if as_oldest else numbers[-1] + 1))
+
+
+def copy(source: Path, target: Path) -> None:
+    """A pin with its baselines and its ladder. The pin comes last, as it makes the rest count."""
+    for path in (*baselines(source), *(source / name for name in (LADDER, *FILES))):
+        if path.exists():
+            with atomic.replacing(target / path.name, 0o600) as file:
+                file.writelines(tree.chunks(path))
 
 
 def is_saved(folder: Path, key: str) -> bool:

@@ -58,13 +58,21 @@ class Sealed(Generic[M]):
         return len(self._index)
 
     def record(self, position: int, kind: type[R]) -> R:
+        return msgspec.msgpack.decode(self._bytes(position), type=kind)
+
+    def has_whole_records(self) -> bool:
+        try:
+            return all(self._bytes(position) for position in range(len(self)))
+        except Damaged:
+            return False
+
+    def _bytes(self, position: int) -> bytes:
         offset, length, checksum = self._index[position]
         with self.path.open("rb", buffering=0) as file:
             data = os.pread(file.fileno(), length, offset)
         if xxhash.xxh3_64_intdigest(data) != checksum:
-            os.truncate(self.path, 0)
             raise Damaged(f"{self.path} is damaged. Run the same command to make it again.")
-        return msgspec.msgpack.decode(data, type=kind)
+        return data
 
     def records(self, kind: type[R]) -> Iterator[R]:
         return (self.record(position, kind) for position in range(len(self)))

@@ -1,4 +1,4 @@
-"""Where hopgate keeps things, and the locks on them."""
+"""Where hopgate keeps things, and how it tells that a file has changed."""
 
 import os
 import re
@@ -10,7 +10,10 @@ from pathlib import Path
 import platformdirs
 
 from pipeline import __version__, assets
+from pipeline.workspace import tree
 from pipeline.workspace.sealed import digest
+
+_WORTH_HASHING = 8 << 20
 
 
 def shared_cache() -> Path:
@@ -46,6 +49,14 @@ def stamp(path: str | Path) -> tuple[int, ...]:
     except OSError:
         return ()
     return (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
+
+
+def content_stamp(path: Path) -> str:
+    """A stamp that also tells apart two quick changes of a small file."""
+    if not path.is_file():
+        return ""
+    found = stamp(path)
+    return f"{found} {tree.hash_file(path).hex() if found[1] < _WORTH_HASHING else ''}"
 
 
 def remove(path: str | bytes | Path) -> None:

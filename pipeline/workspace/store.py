@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from pipeline import atomic
 from pipeline.errors import Damaged, HopgateError
 from pipeline.workspace.tree import FIXED_MTIME, FileInfo, Tree, chunks, hasher
 
@@ -15,11 +16,16 @@ class Store:
         folder.mkdir(exist_ok=True)
         self._folder = str(folder)
         self.grew = False
+        # An empty file here, named after a content, says that the stored copy is damaged.
+        self._notes = folder.with_name(f"{folder.name}-damaged")
+        self._damaged = {note.name for note in self._notes.glob("*")}
 
     def _path(self, content: bytes) -> str:
         return f"{self._folder}/{content.hex()}"
 
     def has(self, entry: FileInfo) -> bool:
+        if self._damaged and entry.content.hex() in self._damaged:
+            return False
         try:
             return os.stat(self._path(entry.content)).st_size == entry.size
         except FileNotFoundError:
@@ -34,6 +40,9 @@ class Store:
                 size += file.write(chunk)
         os.replace(part, self._path(found.digest()))
         self.grew = True
+        if found.hexdigest() in self._damaged:
+            self._damaged.discard(found.hexdigest())
+            (self._notes / found.hexdigest()).unlink(missing_ok=True)
         return FileInfo(stat.S_IFREG | mode, found.digest(), size, mtime)
 
     def missing(self, tree: Tree) -> Iterator[tuple[bytes, FileInfo]]:
@@ -58,7 +67,7 @@ class Store:
                 found.update(chunk)
                 yield chunk
         if found.digest() != entry.content:
-            Path(self._path(entry.content)).unlink(missing_ok=True)
+            atomic.write(self._notes / entry.content.hex(), b"")
             raise Damaged(
                 f"hopgate's copy of {os.fsdecode(path)} is damaged. Run the same command again."
             )

@@ -112,12 +112,19 @@ def test_of_a_crawled_page_that_will_not_hold_still_only_that_stretch_is_left_ou
         '"\\n<p>%s</p>";'
     )
     app.php("index.php", page % ("Top", "End"))
-    app.requests(sequences=[{"name": "crawl", "requests": [{"path": "/"}]}])
+    app.requests(sequences=[{"found_by": "crawl", "requests": [{"path": "/"}]}])
     assert "shuffled list" in app.run("replay:learn").out
     assert "a stretch is not compared" in app.hop().out
     for edges in (("Tip", "End"), ("Top", "And")):
         app.php("index.php", page % edges)
         app.hop(code=1)
+
+
+def test_a_sequence_is_not_taken_for_a_draft_by_its_name(app):
+    app.php("index.php", '$a = range(1, 30); shuffle($a); echo implode("\\n", $a);')
+    app.requests(sequences=[{"name": "crawler stats", "requests": [{"path": "/"}]}])
+    assert "could not be steadied" in app.run("replay:learn", code=1).out
+    assert not (app.path / "hopgate.normalizers.toml").exists()
 
 
 def test_a_steady_number_on_another_page_is_not_taken_for_chance():

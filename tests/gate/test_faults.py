@@ -59,6 +59,7 @@ def test_a_signal_at_each_step(red, tmp_path, number, step):
     assert_recovers(red)
 
 
+@pytest.mark.slow
 def test_kills_at_seeded_moments(red):
     chance = random.Random(7)
     began = time.monotonic()
@@ -107,27 +108,41 @@ def test_a_killed_relay_is_reported_and_nothing_of_it_is_kept(red):
     assert_recovers(red)
 
 
+def damaged(path, damage):
+    data = path.read_bytes()
+    at = min(20, len(data) - 1)
+    flipped = data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+    path.write_bytes(data[: len(data) // 2] if damage == "truncate" else flipped)
+    return path.read_bytes()
+
+
 @pytest.mark.parametrize("damage", ["truncate", "flip"])
 def test_each_stored_file_damaged_in_turn(red, damage):
+    """Only the normalizers change, so the stored recordings are fresh, and are read."""
     red.hop(code=1)
     files = [path for path in red.state.rglob("*") if path.is_file() and path.stat().st_size]
-    for path in (p for p in files if "hopgate" not in p.relative_to(red.state).parts[2:3]):
-        if not path.exists():
+    noticed = set()
+    for round_, path in enumerate(files):
+        inside = path.relative_to(red.state).parts
+        if not path.exists() or "hopgate" in inside[2:3]:
             continue
-        data = path.read_bytes()
-        at = min(20, len(data) - 1)
-        path.write_bytes(
-            data[: len(data) // 2]
-            if damage == "truncate"
-            else data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
-        )
-        red.requests({"path": "/", "name": path.name}, serve={"setup": "php seed.php"})
+        # hopgate's own files are stored anew for each sandbox.
+        if inside[0] == "files" and b"seeded" not in path.read_bytes():
+            continue
+        left = damaged(path, damage)
+        red.requests("/", serve={"setup": "php seed.php"}, normalize=[{"pattern": f"x{round_}"}])
+        if inside[0] in ("files", "stages") or inside[-1].startswith("setup"):
+            red.run("forget", "answers:8.0")
         for _ in range(3):
             if (result := red.hop(code=None)).code != 2:
                 break
             assert "damaged" in result.err, path
+            assert inside[0] == "steps" or path.read_bytes() == left
+            noticed.add(path.name.partition(".")[0])
         assert result.code == 1, (path, result.text)
         assert red.bodies() == ["seededbool(true)"], path
+        assert "+ seededbool(false)" in red.report()["differences"][0]["diff"], path
+    assert damage == "truncate" or {"baseline", "answers-8"} <= noticed
 
 
 def test_a_lost_pin_is_never_replaced_by_the_edited_app(red):
@@ -175,6 +190,22 @@ def test_a_full_disk(red):
     assert "No space left on device" in done.stderr
     assert "Traceback" not in done.stderr
     assert done.stdout.count("recorded") == 1
+
+
+@pytest.mark.parametrize(
+    ("mount", "words", "said"),
+    [
+        ("mount -t tmpfs -o size=16k none STATE", "hop:8.0", "No space left on device"),
+        ("mount --bind -o ro STATE STATE", "hop:8.0", "Read-only file system"),
+        ("mount --bind -o ro STATE STATE", "hop:8.0 dry-run=yes", "Dry run"),
+    ],
+)
+def test_a_state_folder_that_cannot_be_written_gets_one_plain_line(red, mount, words, said):
+    red.run("replay:requests")
+    script = f'{mount.replace("STATE", str(red.home / "state"))} && exec "$@"'
+    command = ["unshare", "-Urm", "sh", "-c", script, "sh", BIN / "hopgate"]
+    result = red.run(*words.split(), command=command, code=0 if "dry" in words else 2)
+    assert result.text.count(said) == 1
 
 
 def test_the_state_folder_does_not_grow_and_clean_leaves_the_evidence(red):

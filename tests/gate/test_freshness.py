@@ -210,26 +210,6 @@ def test_check_compares_with_the_saved_recording_not_the_pin(green):
     green.run("replay:check", "--php=8.0", code=1)
 
 
-def test_what_format_1_stored_still_opens(app):
-    shutil.copytree(ROOT / "tests/formats/1/app", app.path, dirs_exist_ok=True)
-    assert "1 difference accepted" in app.hop().out
-    (app.path / "hopgate.recording.json").unlink()
-    shutil.copytree(ROOT / "tests/formats/1/state", app.state, dirs_exist_ok=True)
-    app.php("index.php", "echo 'changed';")
-    assert "the source pinned 2027-01-02" in app.hop(code=1).out
-
-
-@pytest.mark.parametrize("format_", [1, 2])
-def test_a_saved_recording_is_compared_on_what_its_format_holds(app, format_):
-    shutil.copytree(ROOT / f"tests/formats/{format_}/calls", app.path, dirs_exist_ok=True)
-    assert "1 difference accepted" in app.hop().out
-    page = app.path / "index.php"
-    page.write_text(page.read_text().replace("Bearer sample", "Bearer other"))
-    app.hop(code=0 if format_ == 1 else 1)
-    page.write_text(page.read_text().replace("api.test", "other.test"))
-    app.hop(code=1)
-
-
 def test_a_recording_made_elsewhere_since_the_pin_is_not_passed_over(green, tmp_path):
     green.run("replay:record")
     green.hop()

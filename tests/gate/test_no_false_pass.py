@@ -60,6 +60,7 @@ def changed(kind, value, chance):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_a_hundred_planted_changes_in_a_laravel_app_are_all_caught(app, docker, seed):
     apps.laravel(app.path)
     app.settings["from"] = app.new = "8.5"

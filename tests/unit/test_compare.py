@@ -24,8 +24,8 @@ JSON = "application/json"
 
 def answer(body=b"", kind="text/html", **headers):
     listed = [
-        ("content-type", kind),
-        *((name.replace("_", "-"), value) for name, value in headers.items()),
+        ("content-type", kind.encode()),
+        *((name.replace("_", "-"), value.encode()) for name, value in headers.items()),
     ]
     return Answer(
         1, "s", "", "GET /", 200, listed, body if isinstance(body, bytes) else body.encode()

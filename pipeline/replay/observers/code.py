@@ -1,24 +1,24 @@
-"""What a replay did with the app's files: which it could load, and which it wrote."""
+"""Which of the app's files this PHP cannot compile."""
 
 import os
 import re
 import shlex
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from pipeline.console import printable
-from pipeline.recording.model import PhpError
-from pipeline.runtime.protocol import APP, SUPPORT, TMP
+from pipeline.recording.model import Answer, PhpError, Summary
+from pipeline.replay.observer import Observer, Turn
+from pipeline.runtime.protocol import SUPPORT
+from pipeline.runtime.relay import Finished
+from pipeline.sandbox.site import Site
 from pipeline.workspace import sealed
 from pipeline.workspace.tree import Tree
 
-if TYPE_CHECKING:
-    from pipeline.sandbox.site import Site
-
-_MOST_WRITTEN = 1000
 _PHP_FILE = re.compile(rb"(?i)\.(?:php|phtml|inc)$")
 # Blade templates are not PHP until Laravel has compiled them.
 _NOT_OWN = re.compile(rb"(?:^|/)(?:vendor|node_modules)/|\.blade\.php$")
@@ -33,20 +33,7 @@ def own_files(app: Tree) -> Tree:
     }
 
 
-@contextmanager
-def watching_writes(site: "Site") -> Iterator[list[str]]:
-    """Yields a list that holds, after the block, the files written during it."""
-    since = int(site.relay.ask("now")[0]) - 1
-    earlier = set(site.walk([APP, TMP], since, everything=False))
-    wrote: list[str] = []
-    yield wrote
-    later = set(site.walk([APP, TMP], since, everything=False))
-    files = (path for path, entry, _ in later - earlier if stat.S_ISREG(entry.mode))
-    names = (printable(b"/" + path).removeprefix(f"{APP}/") for path in files)
-    wrote += sorted(names)[:_MOST_WRITTEN]
-
-
-class CompileCheck:
+class CompileCheck(Observer):
     """Runs beside a replay, on the files whose content this PHP build has not seen."""
 
     def __init__(self, app: Tree, memo: Path, key: str) -> None:
@@ -56,19 +43,22 @@ class CompileCheck:
             path for path, entry in self._files.items() if entry.content not in self._known
         ]
         self.support_files = {"to-compile": b"\0".join(b"./" + path for path in self._new)}
-        self._job = b""
+        self._job: Callable[[], Finished] | None = None
 
-    def start(self, site: "Site") -> None:
+    def start(self, site: Site) -> None:
         if self._new:
             paths = shlex.join(
                 f"{site.root}{SUPPORT}/{name}" for name in ("compile.php", "to-compile")
             )
             command = f"exec nice php -d display_errors=0 {paths} 2>/dev/null"
-            self._job = site.relay.start(command, site.app)
+            self._job = partial(site.relay.finish, site.relay.start(command, site.app), 600)
 
-    def finish(self, site: "Site") -> list[PhpError]:
+    def see(self, turn: Turn, answer: Answer) -> None:
+        """No request bears on it."""
+
+    def finish(self, summary: Summary) -> Summary:
         if self._job:
-            done = site.relay.finish(self._job, 600)
+            done = self._job()
             if done.code == 0:
                 self._known |= {self._files[path].content: None for path in self._new}
             fields = iter(done.output.split(b"\0"))
@@ -77,8 +67,9 @@ class CompileCheck:
                     self._known[entry.content] = (int(line), printable(message))
             wanted = {entry.content for entry in self._files.values()} & self._known.keys()
             sealed.save(self._memo, {each: self._known[each] for each in wanted}, self._key)
-        return [
+        uncompilable = [
             PhpError("fatal", found[1], printable(os.fsdecode(path)), found[0])
             for path, entry in sorted(self._files.items())
             if (found := self._known.get(entry.content))
         ]
+        return replace(summary, uncompilable=uncompilable)

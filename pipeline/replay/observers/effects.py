@@ -13,7 +13,8 @@ from pathlib import Path
 
 from pipeline import content
 from pipeline.content import as_bytes, as_text
-from pipeline.recording.model import Effect
+from pipeline.recording.model import Answer, Effect
+from pipeline.replay.observer import Observer, Turn
 from pipeline.requestfile.model import Effects
 from pipeline.runtime.protocol import APP, SUPPORT, TMP
 from pipeline.sandbox.site import Site
@@ -26,7 +27,16 @@ _TABLES = """
 """
 
 
-def observe(site: Site, named: Effects, second: int) -> list[Effect]:
+class NamedEffects(Observer):
+    def __init__(self, site: Site, named: Effects) -> None:
+        self._site, self._named = site, named
+
+    def see(self, turn: Turn, answer: Answer) -> None:
+        if turn.ends_sequence:
+            answer.effects += _look(self._site, self._named, turn.second)
+
+
+def _look(site: Site, named: Effects, second: int) -> list[Effect]:
     found = [
         _database(site, name, path) for glob in named.sqlite for name, path in _matching(site, glob)
     ]
@@ -41,7 +51,8 @@ def observe(site: Site, named: Effects, second: int) -> list[Effect]:
         found.append(
             Effect("command", command.encode(), failure + (site.read(os.fsencode(output)) or b""))
         )
-    return found + (site.mails() if named.commands else [])  # what the commands themselves sent
+    sent = site.mails() if named.commands else []  # by the commands themselves
+    return found + [Effect("mail", b"", mail) for mail in sent]
 
 
 def matches(glob: str, name: bytes) -> bool:

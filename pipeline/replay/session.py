@@ -1,19 +1,18 @@
-"""Sends requests to a site, carrying cookies and captures along each sequence."""
+"""A replay: sends requests to a site, carries cookies and captures along, and tells observers."""
 
-import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pipeline import content, pattern
-from pipeline.console import printable
 from pipeline.content import as_text
 from pipeline.errors import HopgateError
-from pipeline.recording.model import TIMED_OUT, Answer, Effect, PhpError
-from pipeline.replay import decode, effects, encode, phplog
+from pipeline.recording.model import TIMED_OUT, Answer
+from pipeline.replay import decode, encode, phplog
 from pipeline.replay.cookies import Cookies, Jar
+from pipeline.replay.observer import Observer, Turn
 from pipeline.requestfile.load import RequestFile
-from pipeline.requestfile.model import Request
+from pipeline.requestfile.request import Request
 from pipeline.sandbox.site import Exchange, Site
 
 _TIMEOUTS_IN_A_ROW = 3
@@ -34,66 +33,55 @@ class Visitor:
     captured: dict[str, str] = field(default_factory=dict)
 
 
-class Client:
-    def __init__(self, site: Site, request_file: RequestFile) -> None:
-        self._site, self.request_file = site, request_file
+class Session:
+    def __init__(
+        self, site: Site, request_file: RequestFile, observers: Sequence[Observer]
+    ) -> None:
+        self._site, self.request_file, self._observers = site, request_file, observers
         self._number = self._timeouts = 0
         self._cookies = Cookies()
         self._visitors: dict[str, Visitor] = {}
-        self._loaded: set[bytes] = set()
 
     def visitor(self, sequence: str, after: str | None) -> Visitor:
-        earlier = self._visitors[after] if after else Visitor("")
-        return Visitor(sequence, dict(earlier.jar), dict(earlier.captured))
-
-    def loaded(self) -> list[str]:
-        """The app's files that PHP has loaded."""
-        prefix = os.fsencode(f"{self._site.app}/")
-        own = (path.removeprefix(prefix) for path in self._loaded if path.startswith(prefix))
-        return sorted(map(printable, own))
+        previous = self._visitors[after] if after else Visitor("")
+        return Visitor(sequence, dict(previous.jar), dict(previous.captured))
 
     def forgive_timeouts(self) -> None:
         self._timeouts = 0
 
     def replay(self) -> Iterator[tuple[Request, Answer]]:
+        ids = iter(self.request_file.ids)
         for sequence in self.request_file.sequences:
             name = str(sequence.name)
             visitor = self._visitors[name] = self.visitor(name, sequence.after)
             for request in sequence.requests:
-                answer = self.send(request, visitor)
-                if request is sequence.requests[-1]:
-                    self._add_effects(answer)
-                answer.cookie_words = self._cookies.repeated_in(answer)
+                answer = self.send(request, visitor, request is sequence.requests[-1])
+                answer.id = next(ids)
                 yield request, answer
 
-    def _add_effects(self, answer: Answer) -> None:
-        site = self._site
-        answer.effects += effects.observe(
-            site, self.request_file.contents.effects, answer.number - 1
-        )
-        answer.calls += site.outbound.take() if site.outbound else []
-
-    def send(self, request: Request, visitor: Visitor) -> Answer:
+    def send(self, request: Request, visitor: Visitor, ends_sequence: bool = False) -> Answer:
         second = self._number  # each request gets the next second of the pinned clock
         self._number += 1
         answer = Answer(self._number, visitor.sequence, request.name or "", encode.label(request))
         if self._timeouts >= _TIMEOUTS_IN_A_ROW:
             answer.failure = f"not sent, as {_TIMEOUTS_IN_A_ROW} requests in a row had hung"
             return answer
-        site, request_file = self._site, self.request_file
+        exchange = self._over_http(request, visitor, second, answer)
+        self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
+        turn = Turn(second, exchange, self._read_log(exchange.log), ends_sequence)
+        for observer in self._observers:
+            observer.see(turn, answer)
+        answer.cookie_words = self._cookies.repeated_in(answer)
+        return answer
+
+    def _over_http(
+        self, request: Request, visitor: Visitor, second: int, answer: Answer
+    ) -> Exchange:
+        site, file = self._site, self.request_file
         message = encode.message(
-            request,
-            request_file.contents.defaults.headers,
-            visitor.captured,
-            visitor.jar,
-            request_file.uploads,
+            request, file.contents.defaults.headers, visitor.captured, visitor.jar, file.uploads
         )
         exchange = site.exchange(message, request.timeout, second)
-        self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
-        answer.errors = self._errors(exchange.log)
-        answer.effects = exchange.mails
-        answer.effects += [Effect("process", c, b"is still running") for c in exchange.left_running]
-        answer.calls = site.outbound.take(exchange.looked_up) if site.outbound else []
         response = _response(exchange, request.method)
         if isinstance(response, str):
             answer.failure = _FAILURES[response].format(seconds=request.timeout)
@@ -106,18 +94,16 @@ class Client:
             visitor.captured[name] = as_text(found or b"")
             if found is None:
                 answer.missed.append(name)
-        return answer
+        return exchange
 
-    def _errors(self, raw_log: bytes) -> list[tuple[PhpError, int]]:
-        log = phplog.read(raw_log, self._site.app)
-        self._loaded |= log.loaded
-        expected = self._site.spec.php.version
+    def _read_log(self, raw: bytes) -> phplog.Log:
+        log, expected = phplog.read(raw, self._site.app), self._site.spec.php.version
         if other := log.versions - {expected}:
             raise HopgateError(
                 f"PHP {other.pop()} served the app where {expected} should have. Check what `php` "
                 "runs with the request file's serve.env."
             )
-        return log.errors
+        return log
 
 
 def _response(exchange: Exchange, method: str) -> decode.Response | str:

@@ -1,0 +1,84 @@
+"""Compares a hop's recording with the baseline, and writes the reports."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+
+from pipeline import console
+from pipeline.compare.as_recorded import AsRecorded
+from pipeline.compare.judge import Judge
+from pipeline.compare.verdict import Context, Noise, Verdict
+from pipeline.compare.view import Viewer
+from pipeline.gate.baseline import Baseline
+from pipeline.gate.side import Side
+from pipeline.learn import noise
+from pipeline.recording.model import Summary
+from pipeline.recording.stored import Recording
+from pipeline.replay.observers.code import own_files
+from pipeline.report import jsonreport, junit, page, transcript
+from pipeline.report.files import Files
+from pipeline.requestfile.outline import Comparison
+from pipeline.workspace import tree
+from pipeline.workspace.source import Source
+
+_SOURCE_WIDTH = 200
+
+
+def judge(baseline: Baseline, side: Side, new: Recording, files: Files) -> Verdict:
+    outline, old = side.requests.outline(), baseline.recording()
+    comparison = outline.comparison
+    fresh = map(AsRecorded(old.summary, comparison).of, new.answers())
+    source_line = _source_line(side.source())
+    judge = Judge(
+        old.summary, new.summary, comparison, outline.accepted, outline.after, source_line
+    )
+    with transcript.writing(baseline.files()) as add_old, transcript.writing(files) as add_new:
+        for was, now in zip(old.answers(), fresh, strict=True):
+            old_view, new_view = judge.see(was, now)
+            add_old(was, old_view)
+            add_new(now, new_view)
+
+    def find_noise(numbers: list[int]) -> Noise:
+        other = baseline.other_run()
+        return noise.found(numbers, comparison, (old, other, new)) if other else Noise({}, [])
+
+    verdict = judge.verdict(_context(baseline, side, new.summary), find_noise)
+    page.write(files["html"], verdict)
+    junit.write(files["xml"], verdict)
+    jsonreport.write(files["json"], verdict)
+    return verdict
+
+
+def write_transcript(recording: Recording, comparison: Comparison, files: Files) -> int:
+    """Of a baseline alone. Returns how many errors PHP logged."""
+    viewer, errors = Viewer(comparison, recording.summary.php), 0
+    with transcript.writing(files) as add:
+        for answer in recording.answers():
+            add(answer, viewer.view(answer))
+            errors += sum(times for error, times in answer.errors if error.level != "log")
+    return errors
+
+
+def _source_line(source: Source) -> Callable[[str, int], str]:
+    lines = cache(lambda path: (source.read(os.fsencode(path)) or b"").split(b"\n"))
+
+    def line(path: str, number: int) -> str:
+        found = lines(path)[number - 1 : number] if path and number > 0 else []
+        return console.printable(b"".join(found).strip()[:_SOURCE_WIDTH])
+
+    return line
+
+
+def _context(baseline: Baseline, side: Side, summary: Summary) -> Context:
+    old, files = baseline.old.find(), side.source().files
+    changed = [*map(console.printable, tree.changed_files(old.files, files))]
+    fixtures = {*map(console.printable, baseline.old.working.fixtures())}
+    own = {*map(console.printable, own_files(files))}
+    return Context(
+        compared_with=old.description,
+        changed_files=changed,
+        refusing=side.vendor().composer.refusing(summary.php),
+        fixed_code=sorted(fixtures.intersection(summary.loaded, changed)),
+        own_files=len(own),
+        unreached=sorted(own - {*summary.loaded}),
+    )

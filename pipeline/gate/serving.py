@@ -1,0 +1,72 @@
+"""Puts one side's app in a sandbox, sets it up and serves it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from pipeline.gate.side import Layer, Side, laid_over
+from pipeline.proxy.authority import Authority
+from pipeline.runtime.protocol import APP, TMP, in_tree
+from pipeline.sandbox import traces
+from pipeline.sandbox.calls import Upstreams
+from pipeline.sandbox.site import Site, SiteSpec, opened
+from pipeline.workspace import tree
+from pipeline.workspace.sealed import Sealed
+
+
+def installed(side: Side) -> SiteSpec:
+    """The app as it is after the install."""
+    file, source, steps = side.requests.file(), side.source(), side.folders.steps
+    serve = file.contents.serve
+    return SiteSpec(
+        side.machine.runtime(),
+        side.php(),
+        source.store,
+        steps,
+        tree.under(in_tree(APP), laid_over(source.stored, side.install.result())),
+        serve,
+        Upstreams(Authority(steps / "ca"), file.recorded_calls, file.mocks, serve.outbound.ignore),
+        side.machine.instant(),
+    )
+
+
+def set_up(side: Side) -> Layer | None:
+    """What setup does to the files, or None when it does more than that."""
+    with opened(installed(side)) as site:
+        site.pin_clock()
+        traces.mark_the_time(site)
+        site.require("setup", str(site.spec.serve.setup))
+        if not traces.are_files_of_the_app(site):
+            return None
+        traces.backdate(site)
+        return Layer(*traces.changes(site, [APP, TMP]))
+
+
+def run_tests(side: Side, command: str) -> None:
+    with opened(replace(installed(side), instant=None)) as site:
+        site.sandbox.await_services()
+        site.require("the test command", command)
+
+
+@contextmanager
+def served(
+    spec: SiteSpec, setup: Sealed[bool] | None = None, first: Callable[[Site], None] | None = None
+) -> Iterator[Site]:
+    """`setup` is the result of that step. Without one, setup runs here."""
+    sets_up = spec.serve.setup and (setup is None or setup.meta)
+    if setup is not None and not sets_up:
+        spec = replace(spec, files=laid_over(spec.files, setup))
+    with opened(spec) as site:
+        if first:
+            first(site)
+        site.pin_clock()
+        with site.timed("services"):
+            site.sandbox.await_services()
+        if sets_up:
+            with site.timed("setup"):
+                site.require("setup", str(spec.serve.setup))
+            traces.backdate(site)
+            site.daemons = site.others_running()
+        site.serve()
+        yield site
+        site.sandbox.check_services()

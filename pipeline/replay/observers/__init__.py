@@ -1,0 +1,1 @@
+"""Each observer notes one kind of thing that requests do beside answering."""

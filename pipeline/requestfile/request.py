@@ -1,0 +1,82 @@
+"""Sequences, and the requests in them."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from pipeline import content
+from pipeline.requestfile import values
+from pipeline.requestfile.section import Section
+from pipeline.requestfile.values import Captures, Headers, Line, Lines, Pairs, Query, Skip, Text
+
+BODIES = ("form", "json", "body")
+
+
+def unnamed(position: int) -> str:
+    return f"sequence {position}"
+
+
+class Expect(Section):
+    status: Annotated[int, Field(ge=100, le=599)] | None = None
+    contains: str | None = None
+
+
+class Upload(Section):
+    """A file in a multipart upload: `content`, or a `path` beside the request file."""
+
+    content: str | None = None
+    path: str | None = None
+    filename: Line | None = None
+    type: Line = "application/octet-stream"
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "Upload":
+        if (self.content is None) == (self.path is None):
+            raise ValueError('give either "content" or "path".')
+        return self
+
+
+class Request(Section):
+    path: Annotated[str, values.like(r"(?s)/.*", "is not a path. Start it with /.")]
+    name: Text | None = None
+    method: Annotated[str, AfterValidator(content.method)] = "GET"
+    query: Query = ""
+    headers: Headers = {}
+    cookies: Lines = {}
+    form: Pairs | None = None
+    json_: Any = Field(default=None, alias="json")
+    body: str | None = None
+    files: dict[
+        str,
+        Annotated[
+            Upload,
+            BeforeValidator(values.shorthand("path", str), json_schema_input_type=str | Upload),
+        ],
+    ] = {}
+    capture: Captures = {}
+    expect: Annotated[
+        Expect | None,
+        BeforeValidator(
+            values.shorthand("status", int | float | str), json_schema_input_type=int | Expect
+        ),
+    ] = None
+    timeout: Annotated[float, Field(gt=0, le=3600, description="Seconds.")] = 30
+    skip: Skip = False
+    todo: Any = None
+
+    @property
+    def has_json(self) -> bool:
+        return "json_" in self.model_fields_set
+
+
+class Sequence(Section):
+    name: Text | None = None
+    after: Annotated[
+        str | None, Field(description="An earlier sequence whose cookies and captures go on here.")
+    ] = None
+    requests: list[Request]
+    found_by: Annotated[
+        str | None, Field(description="How hopgate found it. Learning may give up on a draft.")
+    ] = None
+    skip: Skip = False
+    todo: Any = None
