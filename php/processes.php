@@ -113,15 +113,16 @@ class Processes
     }
 
     // What has been appended to a file since the last time. Of a huge amount, the start and the end.
-    public function drain($path)
+    public function drain($path, $start = 0, $isOurs = true)
     {
         clearstatcache();
-        $from = isset($this->drained[$path]) ? $this->drained[$path] : 0;
+        $from = isset($this->drained[$path]) ? $this->drained[$path] : $start;
         $size = $this->drained[$path] = (int) filesize($path);
+        $from = $size < $from ? 0 : $from;  // the app has emptied it
         if ($size <= $from) {
             return '';
         }
-        $file = fopen($path, 'r+');
+        $file = fopen($path, $isOurs ? 'r+' : 'r');
         $text = stream_get_contents($file, min($size - $from, self::OUTPUT_PIECE), $from);
         $rest = max($from + self::OUTPUT_PIECE, $size - self::OUTPUT_PIECE);
         if ($rest < $size) {
@@ -129,7 +130,7 @@ class Processes
             $text .= $gap . stream_get_contents($file, $size - $rest, $rest);
         }
         // Not every time: ext4 writes a truncated file out to the disk when it is closed.
-        if ($size > 16 * self::OUTPUT_PIECE && ftruncate($file, 0)) {
+        if ($isOurs && $size > 16 * self::OUTPUT_PIECE && ftruncate($file, 0)) {
             $this->drained[$path] = 0;
         }
         fclose($file);

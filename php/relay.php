@@ -22,6 +22,7 @@ class Relay
     private $clock = array();
     private $jobs = array();
     private $servers;
+    private $helpers = array();
 
     public function __construct(Wire $wire)
     {
@@ -44,6 +45,22 @@ class Relay
         $environment['PATH'] = __DIR__ . '/bin:' . $environment['PATH'];
         $this->processes = new Processes($environment);
         return $this->now();
+    }
+
+    // Runs a method of the class $name, which the file of that name in lower case has.
+    public function helper($name, $method)
+    {
+        if (!isset($this->helpers[$name])) {
+            require __DIR__ . '/' . strtolower($name) . '.php';
+            $this->helpers[$name] = new $name($this->wire, $this->network, $this->processes);
+        }
+        return call_user_func_array(array($this->helpers[$name], $method), array_slice(func_get_args(), 2));
+    }
+
+    // What has been added to one of the app's own logs. The first time, from that byte on.
+    public function log($path, $from)
+    {
+        return array($this->processes->drain($path, (int) $from, false));
     }
 
     public function now()

@@ -3,32 +3,10 @@
 // PHP versions, so this decides every request itself, and sets $_SERVER as Apache would.
 // It leaves no variable or function behind for the app to trip over.
 
+require __DIR__ . '/watch.php';
+
 if (call_user_func(function () {
     $config = require __DIR__ . '/config.php';
-
-    // Tells hopgate which PHP served, which files it loaded and how it ended. It runs before and
-    // after the app's own shutdown functions, because one that exits stops the rest.
-    $told = 0;
-    $report = function () use (&$told) {
-        $error = error_get_last();
-        $files = array_slice(get_included_files(), $told);
-        $told += count($files);
-        $fatal = $error && $error['type'] & (E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR);
-        $fields = $fatal ? array($error['file'], $error['line'], strtok($error['message'], "\n")) : array('', '', '');
-        $line = implode("\0", array_merge(array('hopgate', PHP_VERSION), $fields, $files));
-        file_put_contents('php://stderr', "\n\0" . strtr($line, "\n", ' ') . "\n");
-    };
-    register_shutdown_function(function () use ($report) {
-        $report();
-        register_shutdown_function($report);
-    });
-
-    // opcache must not keep a file written in the last moments, or it would miss a second write
-    // within the same second. It judges that by the pinned clock, and mtimes are real.
-    $realNow = @filemtime(__DIR__ . '/run/now');
-    if ($realNow && function_exists('ini_set')) {
-        ini_set('opcache.file_update_protection', (string) ($_SERVER['REQUEST_TIME'] - $realNow + 2));
-    }
 
     $root = $config['docroot'];
     $asked = rawurldecode(strstr($_SERVER['REQUEST_URI'] . '?', '?', true));
@@ -51,7 +29,7 @@ if (call_user_func(function () {
         $isFolder = @is_dir($root . $walked);
         if (!$isFolder && @is_file($root . $walked)) {
             $extra = ($segments ? '/' . implode('/', $segments) : '') . $slash;
-            $name = $extra === '' || preg_match('/\.php$/i', $walked) ? $walked : null;
+            $name = $extra === '' || preg_match('/\.ph(p|tml)$/i', $walked) ? $walked : null;
         }
     }
     if ($isFolder && !($walked === '' && $config['front_controller'])) {
@@ -59,7 +37,7 @@ if (call_user_func(function () {
             $name = is_file($root . $walked . $index) ? $walked . $index : $name;
         }
     }
-    $isScript = $name !== null && preg_match('/\.php$/i', $name);
+    $isScript = $name !== null && preg_match('/\.ph(p|tml)$/i', $name);
     if ($name === null && $config['front_controller']) {
         list($name, $extra, $isScript) = array('/' . $config['front_controller'], '', true);
     }
@@ -98,12 +76,5 @@ if (call_user_func(function () {
     chdir(dirname($root . $name));
     return true;
 })) {
-    // Whether `php -S` applies these two to a router depends on its version.
-    if (get_cfg_var('hopgate.auto_prepend_file')) {
-        require get_cfg_var('hopgate.auto_prepend_file');
-    }
-    require $_SERVER['SCRIPT_FILENAME'];
-    if (get_cfg_var('hopgate.auto_append_file')) {
-        require get_cfg_var('hopgate.auto_append_file');
-    }
+    require __DIR__ . '/script.php';
 }

@@ -15,6 +15,7 @@ from pipeline.gate.side import Side
 from pipeline.recording.model import Answer
 from pipeline.replay.observers.calls import Calls
 from pipeline.replay.observers.errors import Errors
+from pipeline.replay.observers.source import LeakedSource
 from pipeline.replay.session import Session
 from pipeline.replay.soundness import Soundness
 from pipeline.requestfile import load
@@ -47,7 +48,7 @@ def crawl(
     pages = [each["path"] for each in known if "skip" not in each and each["path"] != UNKNOWN_PATH]
     with serving.served(installed(old_side, request_file)) as site:
         session, soundness, home = (
-            Session(site, request_file, [Errors(), Calls(site)]),
+            Session(site, request_file, [LeakedSource(site), Errors(site), Calls(site)]),
             Soundness(request_file.contents),
             "/",
         )
@@ -101,7 +102,9 @@ def _prove(old_side: OldSide, request_file: RequestFile, sequences: list[DraftSe
         serving.served(installed(old_side, request_file)) as site,
         console.progress("Trying the draft"),
     ):
-        for _, answer in Session(site, request_file, [Errors(), Calls(site)]).replay():
+        for _, answer in Session(
+            site, request_file, [LeakedSource(site), Errors(site), Calls(site)]
+        ).replay():
             if answer.sequence in drafted:
                 request = next(drafted[answer.sequence])
                 working += 0 < answer.status < 400

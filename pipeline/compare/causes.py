@@ -1,5 +1,6 @@
 """Tells which PHP errors are new on a hop, and which of them may explain a difference."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
@@ -7,11 +8,15 @@ from functools import cache
 from msgspec.structs import replace
 
 from pipeline.compare.verdict import Cause, Difference, Logged
-from pipeline.recording.model import Answer, PhpError
+from pipeline.recording.model import UNCAUGHT, Answer, PhpError
 
-_SEVERITY = {"fatal": 0, "warning": 1, "notice": 2, "deprecated": 3, "log": 4}
+_SEVERITY = {"fatal": 0, UNCAUGHT: 0, "warning": 1, "notice": 2, "deprecated": 3, "log": 4}
 _COMPARED = {"fatal": 0, "warning": 1, "all": 3}
 _MOST_SHOWN = 5
+# What PHP versions put around the same message.
+_FRAMING = re.compile(
+    r"^(?:Uncaught )?(?:exception '[^']*' with message|[\w\\]*(?:Error|Exception):)"
+)
 
 
 def _identity(error: PhpError) -> tuple[str, str, str]:
@@ -19,10 +24,23 @@ def _identity(error: PhpError) -> tuple[str, str, str]:
     return error.level, error.message.lower(), error.file
 
 
+def _words(error: PhpError) -> set[str]:
+    return {*re.findall(r"[^\W\d]+", _FRAMING.sub("", error.message).lower())}
+
+
+def _is_reworded(old: PhpError, new: PhpError) -> bool:
+    """Whether two fatal errors are one, as two PHP versions tell it."""
+    if not (old.is_fatal and new.is_fatal and old.file == new.file):
+        return False
+    a, b = _words(old), _words(new)
+    return a == b or (old.line == new.line and 2 * len(a & b) >= min(len(a), len(b)) > 0)
+
+
 def new_in(was: Answer, now: Answer) -> list[PhpError]:
     """The errors that the baseline's answer lacks, worst first."""
-    old = {_identity(error) for error, _ in was.errors}
-    new = [e for e, _ in now.errors if e.level != "log" and _identity(e) not in old]
+    known = {_identity(error) for error, _ in was.errors}
+    new = [e for e, _ in now.errors if e.level != "log" and _identity(e) not in known]
+    new = [error for error in new if not any(_is_reworded(old, error) for old, _ in was.errors)]
     return sorted(new, key=lambda error: _SEVERITY[error.level])
 
 
@@ -47,7 +65,7 @@ class Causes:
 
     def explained(self, difference: Difference, errors: list[PhpError]) -> Difference:
         """An error that unchanged answers raise too is no explanation, unless it is fatal."""
-        telling = [e for e in errors if e.level == "fatal" or e not in self._harmless]
+        telling = [e for e in errors if e.is_fatal or e not in self._harmless]
         ordered = list(dict.fromkeys([*telling, *errors]))[:_MOST_SHOWN]
         shown = [self.cause(error) for error in ordered]
         return replace(difference, errors=shown, cause=shown[0] if telling else None)
@@ -62,6 +80,6 @@ class Causes:
         ]
 
 
-def compared(errors: list[PhpError], level: str | None) -> list[PhpError]:
+def compared(errors: list[PhpError], level: str) -> list[PhpError]:
     """Those that `compare.errors` makes a difference."""
-    return [e for e in errors if _SEVERITY[e.level] <= _COMPARED[level]] if level else []
+    return [e for e in errors if _SEVERITY[e.level] <= _COMPARED[level]]

@@ -7,7 +7,7 @@ import msgspec
 
 from pipeline.compare import causes, describe, groups
 from pipeline.compare.as_recorded import AsRecorded
-from pipeline.compare.verdict import UNSTEADY, Cause, Context, Difference, Noise, Verdict
+from pipeline.compare.verdict import UNSTEADY, Context, Difference, Noise, Verdict
 from pipeline.compare.view import Part, View, Viewer
 from pipeline.console import printable
 from pipeline.recording.model import Answer, PhpError, Summary, short
@@ -45,7 +45,7 @@ class Judge:
         self._calls: list[tuple[int, str, str]] = []
         self._left_running: list[str] = []
         self._partly_compared: list[int] = []
-        self._hidden_fatals: list[tuple[str, Cause]] = []
+        self._dying: list[int] = []
 
     def see(self, was: Answer, now: Answer) -> tuple[View, View]:
         """Judges a pair, and returns what was compared."""
@@ -68,8 +68,7 @@ class Judge:
         new += self._as_a_part(errors)
         if old == new and not now.failure:
             self._causes.changed_nothing(errors)
-            fatals = (error for error in errors if error.level == "fatal")
-            self._hidden_fatals += [(now.title, self._causes.cause(error)) for error in fatals]
+            self._dying += [now.number] * now.has_died
         else:
             self._differs(was, now, old, new, errors)
         return old, new
@@ -129,7 +128,7 @@ class Judge:
             for each in explained
         ]
         logged = self._causes.logged()
-        fatal = {each.cause.error.file for each in logged if each.cause.error.level == "fatal"}
+        fatal = {each.cause.error.file for each in logged if each.cause.error.is_fatal}
         unnoticed = {*context.unreached} - fatal
         return Verdict(
             php=hop.php,
@@ -142,7 +141,7 @@ class Judge:
             stale=list(self._unused),
             groups=groups.grouped(differences, baseline.php, hop.php),
             logged=logged,
-            hidden_fatals=self._hidden_fatals,
+            dying=self._dying,
             partly_compared=self._partly_compared,
             daemons=hop.daemons,
             left_running=self._left_running,

@@ -49,7 +49,7 @@ class Difference(msgspec.Struct, frozen=True):
 
     @property
     def has_fatal(self) -> bool:
-        return self.cause is not None and self.cause.error.level == "fatal"
+        return self.cause is not None and self.cause.error.is_fatal
 
 
 class Group(msgspec.Struct, frozen=True):
@@ -105,7 +105,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     stale: list[Accepted]
     groups: list[Group]
     logged: list[Logged]
-    hidden_fatals: list[tuple[str, Cause]]  # behind answers that did not change
+    dying: list[int]  # the answers that end in the same fatal error on both sides
     partly_compared: list[int]
     daemons: list[str]
     left_running: list[str]

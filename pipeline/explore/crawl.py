@@ -19,7 +19,7 @@ from pipeline.draft.requests import (
 )
 from pipeline.explore import frontier
 from pipeline.explore.page import Form, Page, within_app
-from pipeline.recording.model import Answer
+from pipeline.recording.model import SOURCE, Answer
 from pipeline.replay.session import Session
 from pipeline.requestfile.request import Request, Sequence
 from pipeline.runtime.protocol import APP, in_tree
@@ -97,7 +97,9 @@ class Crawl:
                 for request in self._sign_in.requests:
                     self._session.send(request, self._visitor)
                 signed_in = self._standing(home)
-            elif answer.failure or answer.status >= 500:
+            elif answer.body.startswith(SOURCE):
+                self._leave_out(url, "it gives PHP source")
+            elif answer.failure or answer.status >= 500 or answer.has_died:
                 self._leave_out(
                     url, f"the old app gave {answer.failure or answer.fatal() or answer.status}"
                 )

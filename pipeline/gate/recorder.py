@@ -16,6 +16,7 @@ from pipeline.replay.observers.effects import NamedEffects
 from pipeline.replay.observers.errors import Errors
 from pipeline.replay.observers.mail import Mail
 from pipeline.replay.observers.reach import Reach
+from pipeline.replay.observers.source import LeakedSource
 from pipeline.replay.observers.writes import Writes
 from pipeline.replay.session import Session
 from pipeline.requestfile.model import Contents
@@ -68,7 +69,8 @@ def record(
 def _observers(site: Site, contents: Contents) -> list[Observer]:
     """Calls come last, as the commands in `effects` may make some."""
     return [
-        Errors(),
+        LeakedSource(site),
+        Errors(site),
         Mail(),
         Background(site),
         Writes(site),

@@ -11,11 +11,14 @@ from pipeline.content import as_text
 FORMAT = 3
 # What a recording may hold beside the answers, mails, calls and named effects.
 CALL_HEADERS, BACKGROUND, ROW_ORDER = "the headers of calls", "background work", "the order of rows"
-HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER)
+HIDDEN_ERRORS = "the errors of jobs, of exception handlers and of the app's own log"
+HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER, HIDDEN_ERRORS)
 # The ways in which saved recordings have hidden their secrets.
 FIELDS_ONLY, UNSALTED = "fields only", "unsalted"
+UNCAUGHT = "uncaught"  # the level of an exception that only the app's own handler took
 UNANSWERED = ("missed", "failed")  # outcomes of a call
 CUT_SHORT = "hopgate-cut-short"  # the header that a body shorter than its Content-Length gets
+SOURCE = b"hopgate does not keep PHP source. This answer was the file "  # stands for that body
 TIMED_OUT = "no answer within"
 
 
@@ -24,10 +27,14 @@ def short(php: str) -> str:
 
 
 class PhpError(msgspec.Struct, frozen=True, omit_defaults=True):
-    level: str  # fatal, warning, notice, deprecated; or log, for the app's own lines
+    level: str  # fatal, uncaught, warning, notice, deprecated; or log, for the app's own lines
     message: str
     file: str = ""
     line: int = 0
+
+    @property
+    def is_fatal(self) -> bool:
+        return self.level in ("fatal", UNCAUGHT)
 
     def __str__(self) -> str:
         place = f" in {self.file}:{self.line}" if self.file else ""
@@ -50,10 +57,11 @@ class Call(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Effect(msgspec.Struct, frozen=True, omit_defaults=True):
-    kind: str  # mail, sqlite, file, command or process
+    kind: str  # mail, process, write or row; or, as `effects` names them, sqlite, file or command
     name: bytes
     body: bytes
     ordered: list[bytes] = []  # a database's tables in which the order of the rows counts
+    table: bytes = b""  # of a row
     job: int = 0  # tells apart the processes, other than the server, that sent a request's mails
 
     @property
@@ -93,11 +101,17 @@ class Answer(msgspec.Struct, omit_defaults=True):
     def is_download(self) -> bool:
         return self.header("content-disposition").lower().startswith("attachment")
 
+    @property
+    def has_died(self) -> bool:
+        """Some apps make their 404 page in their exception handler, which is no death."""
+        fatal = self.fatal()
+        return fatal is not None and (fatal.level != UNCAUGHT or self.status >= 500)
+
     def header(self, name: str) -> str:
         return as_text(b", ".join(value for key, value in self.headers if key == name))
 
     def fatal(self) -> PhpError | None:
-        return next((error for error, _ in self.errors if error.level == "fatal"), None)
+        return next((error for error, _ in self.errors if error.is_fatal), None)
 
 
 class Summary(msgspec.Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Reads what one request left in PHP's log: its errors, and the router's report."""
+"""Reads what one request left in PHP's log: its errors, and what php/watch.php reports."""
 
 import re
 from collections import Counter
@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pipeline.console import printable
-from pipeline.recording.model import PhpError
+from pipeline.recording.model import UNCAUGHT, PhpError
 
 _MOST_ERRORS = 500
 _MESSAGE_WIDTH = 1000
-_REPORT = re.compile(rb"\n\0hopgate\0([^\n]*)\n")
+_REPORT = re.compile(rb"\n\0(hopgate|job|uncaught)\0([^\n]*)\n")
 _ENTRY_START = re.compile(rb"(?m)^\[[^\]\n]*\d\d:\d\d:\d\d[^\]\n]*\] ")
 _ERROR = re.compile(r"PHP ([A-Za-z ]+):  (.*) in (/[^\n]*?) on line (\d+)(?:\n|$)", re.DOTALL)
 _SERVER_NOISE = re.compile(r"PHP \S+ Development Server|127\.0\.0\.1:\d+ |Listening on|$")
@@ -23,6 +23,7 @@ class Log:
     errors: list[tuple[PhpError, int]] = field(default_factory=list)
     versions: set[str] = field(default_factory=set)
     loaded: set[bytes] = field(default_factory=set)
+    own_logs: set[bytes] = field(default_factory=set)  # where the app has PHP log
 
 
 def read(raw: bytes, app: str) -> Log:
@@ -32,17 +33,18 @@ def read(raw: bytes, app: str) -> Log:
     for entry, times in entries.items():
         if error := _error(entry[: 16 * _MESSAGE_WIDTH], app):
             errors[error] += times
-    for report in _REPORT.findall(raw):
-        fields = report.split(b"\0")
-        if len(fields) < 4:
-            continue
-        version, file, line, message, *loaded = fields
-        log.versions.add(printable(version))
-        log.loaded.update(loaded)
-        if line.isdigit():  # also when the app has turned the log off
-            fatal = _placed("fatal", printable(message), printable(file), int(line), app)
+    for sender, report in _REPORT.findall(raw):
+        level, fields = UNCAUGHT, report.split(b"\0")
+        if sender != b"uncaught" and len(fields) >= 5:
+            level, (version, own_log, *fields) = "fatal", fields
+            log.versions.update([printable(version)] if sender == b"hopgate" else [])
+            log.own_logs.add(own_log)
+            log.loaded.update(fields[3:])
+        if len(fields) >= 3 and fields[1].isdigit():  # also when the app has turned the log off
+            file, line, message = map(printable, fields[:3])
+            fatal = _placed(level, message, file, int(line), app)
             errors[fatal] = errors[fatal] or 1
-    log.errors = sorted(errors.items(), key=lambda item: item[0].level != "fatal")[:_MOST_ERRORS]
+    log.errors = sorted(errors.items(), key=lambda item: not item[0].is_fatal)[:_MOST_ERRORS]
     return log
 
 

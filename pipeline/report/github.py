@@ -15,18 +15,16 @@ def publish(verdict: Verdict, app: Path) -> None:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     causes = dict.fromkeys(each.cause for each in verdict.differences if each.cause)
-    hidden = dict.fromkeys(cause for _, cause in verdict.hidden_fatals)
-    for level, found in (("error", causes), ("warning", hidden)):
-        console.write("".join(_annotation(level, cause, app) for cause in list(found)[:_MOST]))
+    console.write("".join(_annotation(cause, app) for cause in list(causes)[:_MOST]))
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(summary, "a", encoding="utf-8") as file:
             file.write(_markdown(verdict))
 
 
-def _annotation(level: str, cause: Cause, app: Path) -> str:
+def _annotation(cause: Cause, app: Path) -> str:
     path = os.path.relpath(app / cause.error.file, os.environ.get("GITHUB_WORKSPACE", app))
     place = f"file={_escaped(path, ':,')},line={cause.error.line},title=hopgate"
-    return f"::{level} {place}::{_escaped(cause.error.message, '')}\n"
+    return f"::error {place}::{_escaped(cause.error.message, '')}\n"
 
 
 def _escaped(text: str, also: str) -> str:

@@ -32,9 +32,7 @@ def write(path: Path, verdict: Verdict) -> None:
             "stale_acceptances": [
                 {"sequence": e.sequence, "request": e.request} for e in verdict.stale
             ],
-            "hidden_fatals": [
-                {"request": title, **_cause(c)} for title, c in verdict.hidden_fatals
-            ],
+            "hidden_fatals": [],  # each is a difference
             "php_errors": [
                 _cause(e.cause) | {"count": e.times, "new": e.new} for e in verdict.logged
             ],

@@ -67,10 +67,6 @@ def cautions(verdict: Verdict) -> Iterator[str]:
             f"Both sides ran the same PHP version, {short(verdict.php)}: this checks the code, "
             "not an upgrade."
         )
-    for cause, same in groupby(verdict.hidden_fatals[:3], key=lambda pair: pair[1]):
-        yield f"A new fatal error hides behind an unchanged answer ({next(same)[0]}): {cause.error}"
-    if (fatals := len(verdict.hidden_fatals)) > 3:
-        yield f"{fatals:,} unchanged answers in all hide a new fatal error."
     yield from _not_compared(verdict)
     if verdict.context.refusing:
         yield (
@@ -93,6 +89,11 @@ def cautions(verdict: Verdict) -> Iterator[str]:
 
 
 def _not_compared(verdict: Verdict) -> Iterator[str]:
+    if dying := verdict.dying:
+        yield (
+            f"PHP ends in a fatal error on both sides of {count(len(dying), 'answer')}, so the "
+            f"code after it is not checked: {some(map(str, dying), 8)}."
+        )
     if partly := verdict.partly_compared:
         yield (
             f"In {count(len(partly), 'answer')} a stretch is not compared, as it varies on the "

@@ -73,7 +73,7 @@ def _difference(difference: Difference, is_brief: bool) -> Iterator[str]:
         said, *source = sentences.cause(found)
         yield render(indent, "New on this PHP: ", Styled(said, "yellow"))
         yield from (render(indent, line) for line in source)
-        if found.error.level == "fatal":
+        if found.error.is_fatal:
             break
     yield from (
         render(indent, Styled(remark, "yellow")) for remark in sentences.remarks(difference)

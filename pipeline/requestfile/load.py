@@ -118,7 +118,7 @@ class RequestFile:
             compare.json_ != "exact",
             tuple(name.lower() for name in compare.headers),
             tuple(compare.ignore_cookies),
-            "all" if compare.errors is True else compare.errors or None,
+            "all" if compare.errors is True else compare.errors or "fatal",
         )
 
     def require_requests(self) -> None:

@@ -56,13 +56,16 @@ class Compare(Section):
     errors: Annotated[
         bool | Literal["fatal", "warning", "all"],
         Field(description="New PHP errors of this level or worse count as differences."),
-    ] = False
+    ] = "fatal"
 
 
 class Effects(Section):
     sqlite: Texts = []
     files: Texts = []
     commands: Texts = []
+    ignore: Annotated[
+        Texts, Field(description="Globs of files, tables and table.column that are not compared.")
+    ] = []
 
 
 class Defaults(Section):

@@ -43,7 +43,7 @@ class Comparison(msgspec.Struct, frozen=True):
     json_by_value: bool = True
     headers: tuple[str, ...] = ()
     ignore_cookies: tuple[str, ...] = ()
-    errors: str | None = None
+    errors: str = "fatal"
 
     def plus(self, more: Sequence[Normalizer]) -> "Comparison":
         return msgspec.structs.replace(self, normalizers=(*self.normalizers, *more))

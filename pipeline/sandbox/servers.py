@@ -10,8 +10,7 @@ from pipeline import assets
 from pipeline.requestfile.serve import Serve
 from pipeline.runtime.protocol import ADDRESS, APP, SUPPORT
 from pipeline.sandbox import literals
-
-_RUN_BY_ROUTER = ("auto_prepend_file", "auto_append_file")
+from pipeline.sandbox.support import watched
 
 
 class Server(Protocol):
@@ -48,10 +47,7 @@ class Builtin:
         return {"config.php": f"<?php\nreturn {literals.php(config)};\n".encode()}
 
     def command(self) -> str:
-        ini, support = self.serve.ini, self.root + SUPPORT
-        options = [] if "error_log" in ini else [f'error_log="{support}/run/log"']
-        for name in _RUN_BY_ROUTER:
-            options += [f"{name}=", f"hopgate.{name}={literals.ini(ini.get(name, ''))}"]
-        words = [word for option in options for word in ("-d", option)]
-        words += ["-t", self._docroot, f"{support}/router.php"]
-        return f"exec php -q -S 127.0.0.1:PORT {shlex.join(words)}"
+        support = self.root + SUPPORT
+        words = ["-d", "auto_prepend_file=", "-d", "auto_append_file=", "-t", self._docroot]
+        serves = f"php -q -S 127.0.0.1:PORT {shlex.join([*words, f'{support}/router.php'])}"
+        return watched(f"exec {serves}", self.root)

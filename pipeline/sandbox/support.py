@@ -16,6 +16,7 @@ from pipeline.workspace.store import Store
 CLOCK_LIBRARY = f"{SUPPORT}/libfaketime.so.1"
 _CERTIFICATES = "etc/ssl/certs"
 _BUNDLE = f"{_CERTIFICATES}/ca-certificates.crt"
+_WATCHED = "ini-watched"
 _ETC = {
     "etc/passwd": f"root:x:0:0:root:{TMP}:/bin/sh\n",
     "etc/group": "root:x:0:\n",
@@ -32,12 +33,19 @@ def environment(serve: Serve, root: str, trusting: bool) -> dict[str, str]:
     return ours | serve.env
 
 
+def watched(command: str, root: str) -> str:
+    """The command, with each PHP that it starts reporting to hopgate's log."""
+    folder = shlex.quote(f"{root}{SUPPORT}/{_WATCHED}")
+    return f'export PHP_INI_SCAN_DIR="$PHP_INI_SCAN_DIR":{folder}\n{command}'
+
+
 def build(
     store: Store, php: Php, serve: Serve, root: str, ca: bytes | None, extra: Mapping[str, bytes]
 ) -> tree.Tree:
     texts = _ETC | {
         "php.ini": "\n".join([f"extension_dir={literals.ini(php.extension_dir)}", *php.loads, ""]),
         "ini/hopgate.ini": _ini(serve, root, ca is not None),
+        f"{_WATCHED}/hopgate.ini": _watching(serve, root),
         "run/log": "",
         "run/now": "",
     }
@@ -66,4 +74,16 @@ def _ini(serve: Serve, root: str, trusting: bool) -> str:
     settings |= serve.ini
     if settings.get("open_basedir"):
         settings["open_basedir"] += f":{root}{SUPPORT}"
+    return _lines(settings)
+
+
+def _watching(serve: Serve, root: str) -> str:
+    settings = {"auto_prepend_file": f"{root}{SUPPORT}/job.php"}
+    settings["error_log"] = serve.ini.get("error_log", f"{root}{SUPPORT}/run/log")
+    for name in ("auto_prepend_file", "auto_append_file"):  # php/script.php runs these
+        settings[f"hopgate.{name}"] = serve.ini.get(name, "")
+    return _lines(settings)
+
+
+def _lines(settings: Mapping[str, str]) -> str:
     return "".join(f"{name}={literals.ini(value)}\n" for name, value in settings.items())

@@ -27,15 +27,6 @@ def test_a_compile_error_that_breaks_every_page_is_one_group_in_a_few_lines(app)
     )
 
 
-def test_a_new_fatal_behind_an_unchanged_answer_is_called_out_even_with_the_log_off(app):
-    app.page("ini_set('log_errors', 0); echo 'page'; flush(); count(null);")
-    assert (
-        "A new fatal error hides behind an unchanged answer (01 requests / GET /)" in app.hop().out
-    )
-    app.requests("/", compare={"errors": "fatal"})
-    app.hop(code=1)
-
-
 def test_the_well_known_kinds_are_labelled_and_the_largest_group_is_first(app):
     app.php("quote.php", "echo $_GET['n'], htmlspecialchars(\" O'Neil\");")
     app.php(

@@ -29,7 +29,7 @@ def beyond_5_5(source):
         found.add(node.type)
         if node.type == "function_call_expression" and node.children[0].type == "name":
             found.add(f"{syntax.text(node.children[0])}()")
-        if node.type == "named_type" and syntax.text(node) not in ("Wire", "Processes"):
+        if node.type == "named_type" and not syntax.text(node)[0].isupper():
             found.add("a scalar type")
         if node.type in ("arguments", "formal_parameters") and node.children[-2].type == ",":
             found.add("a trailing comma")

@@ -11,10 +11,10 @@ from contextlib import closing
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pipeline import content
 from pipeline.content import as_bytes, as_text
 from pipeline.recording.model import Answer, Effect
 from pipeline.replay.observer import Observer, Turn
+from pipeline.replay.rows import cell
 from pipeline.requestfile.model import Effects
 from pipeline.runtime.protocol import APP, SUPPORT, TMP
 from pipeline.sandbox.site import Site
@@ -99,14 +99,5 @@ def _lines(database: sqlite3.Connection, table: str) -> Iterator[str]:
     columns = [column[0] for column in rows.description]
     yield f"{table} has {', '.join(columns)}\n"
     for row in rows:
-        cells = (f"{name}={_cell(value)}" for name, value in zip(columns, row, strict=True))
+        cells = (f"{name}={cell(value)}" for name, value in zip(columns, row, strict=True))
         yield f"{table}: {' '.join(cells)}\n"
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, bytes):
-        text = content.utf8(value)
-        return f"hex:{value.hex()}" if text is None else f"blob:{_cell(text)}"
-    if isinstance(value, str):
-        return "'" + value.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n") + "'"
-    return "NULL" if value is None else repr(value)

@@ -1,0 +1,33 @@
+<?php
+// Runs before each of the app's scripts, and tells hopgate how it ended, which files it loaded and
+// where it sent its log. It leaves no variable or function behind for the app to trip over.
+
+call_user_func(function () {
+    $told = 0;
+    $tell = require __DIR__ . '/tell.php';
+    $report = function () use (&$told, $tell) {
+        $error = error_get_last();
+        $files = array_slice(get_included_files(), $told);
+        $told += count($files);
+        $fatal = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
+        $ending = array('', '', '');
+        if ($error && $error['type'] & $fatal) {
+            $ending = array($error['file'], $error['line'], $error['message']);
+        }
+        $log = (string) ini_get('error_log');
+        $about = array(PHP_SAPI === 'cli' ? 'job' : 'hopgate', PHP_VERSION, $log === '' ? '' : @realpath($log));
+        $tell(array_merge($about, $ending, $files));
+    };
+    // Before and after the app's own shutdown functions, because one that exits stops the rest.
+    register_shutdown_function(function () use ($report) {
+        $report();
+        register_shutdown_function($report);
+    });
+
+    // opcache must not keep a file written in the last moments, or it would miss a second write
+    // within the same second. It judges that by the pinned clock, and mtimes are real.
+    $realNow = @filemtime(__DIR__ . '/run/now');
+    if ($realNow && function_exists('ini_set')) {
+        ini_set('opcache.file_update_protection', (string) ($_SERVER['REQUEST_TIME'] - $realNow + 2));
+    }
+});
