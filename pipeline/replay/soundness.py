@@ -1,16 +1,20 @@
 """Refuses a baseline that is broken, or that would prove nothing."""
 
 import os
+import re
 from collections.abc import Iterator
 
-from pipeline import console
+from pipeline import assets, console
 from pipeline.errors import Red
-from pipeline.recording.model import TIMED_OUT, Answer
+from pipeline.recording.model import SOURCE, TIMED_OUT, Answer
 from pipeline.replay.observers import effects
 from pipeline.requestfile.model import Contents
 from pipeline.requestfile.request import Request
 
 _MOST_PROBLEMS = 10
+_SHOWN_BYTES = 300
+_HTTPS = "If it wants HTTPS, name its address as serve.url."
+_UNDEFINED = re.compile(r"undefined function (?:\w+\\)*(\w+)|Class ['\"](\w+)['\"] not found")
 _ALLOW_WEAK = (
     'Check `serve` and the PHP errors, or set "allow_weak_baseline": true in the request file.'
 )
@@ -25,11 +29,13 @@ class Soundness:
         self._kinds: set[int] = set()
         self._first: Answer | None = None
         self._all_broken = True
+        self._redirect: Answer | None = None
+        self._shows_more = self._shows_a_page = False  # than redirects and 404s
 
     def see(self, request: Request, answer: Answer) -> None:
         problems = [f"{answer.title}: {problem}" for problem in self._faults(request, answer)]
-        if problems and (fatal := answer.fatal()):
-            problems[-1] += f"\n    {fatal}"
+        if problems:
+            problems[-1] += _shown(answer)
         self._problems += problems
         if answer.failure or len(self._problems) >= _MOST_PROBLEMS:
             self.raise_problems()
@@ -37,9 +43,19 @@ class Soundness:
         self._paths.add(request.path.partition("?")[0])
         self._kinds.add(hash((answer.status, answer.header("location"), answer.body)))
         expected = request.expect is not None and request.expect.status == answer.status >= 500
-        self._all_broken &= not expected and (answer.status >= 500 or answer.fatal() is not None)
+        self._all_broken &= not expected and (answer.status >= 500 or answer.has_died)
+        self._note_redirects(request, answer)
         for effect in (each for each in answer.effects if each.kind in ("file", "sqlite")):
             self._unseen = {glob for glob in self._unseen if not effects.matches(glob, effect.name)}
+
+    def _note_redirects(self, request: Request, answer: Answer) -> None:
+        if 300 <= answer.status < 400 and answer.header("location"):
+            self._redirect = self._redirect or answer
+            self._shows_more |= bool(answer.effects or answer.calls)
+        elif answer.status != 404:
+            extension = request.path.partition("?")[0].rpartition(".")[2].lower()
+            self._shows_more = True
+            self._shows_a_page |= extension not in assets.table("serving")["types"]
 
     def _faults(self, request: Request, answer: Answer) -> Iterator[str]:
         if answer.failure.startswith(TIMED_OUT):
@@ -53,6 +69,13 @@ class Soundness:
             yield from self._shortfalls(request, answer)
 
     def _shortfalls(self, request: Request, answer: Answer) -> Iterator[str]:
+        if answer.body.startswith(SOURCE):
+            yield "the server sent PHP source in place of running it. Remove the request."
+        elif answer.has_died and not (request.expect or self._file.allow_weak_baseline):
+            yield (
+                "PHP dies here, so no hop would check the code after that line. Mend the page or "
+                f"the setup. If it is meant to die, give it `expect: {answer.status}`."
+            )
         if expect := request.expect:
             if expect.status not in (None, answer.status):
                 yield f"answered {answer.status}, not the expected {expect.status}."
@@ -85,7 +108,15 @@ class Soundness:
             )
         if self._file.allow_weak_baseline or self._first is None:
             return
-        cause = f"\n    {fatal}" if (fatal := self._first.fatal()) else ""
+        cause = _shown(self._first)
+        if redirect := self._redirect:
+            wants_https = redirect.header("location").startswith("https://")
+            if not self._shows_more or (wants_https and not self._shows_a_page):
+                advice = _HTTPS if wants_https else "Add a request for where they lead."
+                raise Red(
+                    f"The app only redirects, which proves nothing. {advice} "
+                    f'Or set "allow_weak_baseline": true.\n{redirect.title}{_shown(redirect)}'
+                )
         if self._all_broken:
             raise Red(
                 f"Every answer is a 5xx or a PHP fatal, which proves nothing. {_ALLOW_WEAK}{cause}"
@@ -95,3 +126,29 @@ class Soundness:
                 f"All {len(self._paths)} paths gave one and the same answer (status "
                 f"{self._first.status}), which proves nothing. {_ALLOW_WEAK}{cause}"
             )
+
+
+def _shown(answer: Answer) -> str:
+    """What the app answered, to stand below a problem."""
+    lines = []
+    if not answer.failure:
+        location = answer.header("location")
+        text = re.sub(
+            rb"(?is)<(head|script|style)\b.*?</\1>|<[^<>]*>", b" ", answer.body[: 1 << 16]
+        )
+        start = console.printable(b" ".join(text.split())[:_SHOWN_BYTES]) or "(no text)"
+        lines.append(f"It answered {answer.status}{f' to {location}' if location else ''}: {start}")
+    if fatal := answer.fatal():
+        lines.append(str(fatal))
+        if extension := _extension_for(fatal.message):
+            lines.append(
+                f'This PHP lacks {extension}. Add it to hopgate.toml: extensions = ["{extension}"]'
+            )
+    return "".join(f"\n    {line}" for line in lines)
+
+
+def _extension_for(message: str) -> str | None:
+    found = _UNDEFINED.search(message)
+    name = found and (found[1] or found[2])
+    starts = assets.table("missing")
+    return next((each for each in starts if name and name.startswith(tuple(starts[each]))), None)

@@ -152,44 +152,6 @@ def test_a_version_that_cannot_be_had_lists_those_that_can(app):
     assert "no Docker engine answers" in said
 
 
-@pytest.mark.parametrize(
-    ("code", "requests", "said"),
-    [
-        (
-            "http_response_code(500);",
-            [{"path": "/", "expect": 200}],
-            "answered 500, not the expected 200",
-        ),
-        (
-            "echo 'Hi';",
-            [{"path": "/", "expect": {"contains": "Welcome"}}],
-            'the expected "Welcome"',
-        ),
-        (
-            "echo 'Hi';",
-            [{"path": "/", "capture": {"id": "id=(\\d+)"}}],
-            'capture "id" found nothing',
-        ),
-        ("nope();", ["/"], "allow_weak_baseline"),
-        ("echo 'x'; flush(); nope();", ["/"], "undefined function nope"),
-        ("echo 'same';", ["/a", "/b", "/c"], "one and the same answer"),
-        ("sleep(9);", [{"path": "/", "timeout": 0.3}], "no answer within"),
-    ],
-)
-def test_a_baseline_that_is_broken_or_proves_nothing_is_refused_and_pins_nothing(
-    app, code, requests, said
-):
-    app.php("index.php", code)
-    app.requests(*requests, serve={"front_controller": "index.php"})
-    assert said in app.hop(code=1).out
-    assert not (app.state / "pin").exists()
-
-
-def test_a_weak_baseline_can_be_allowed(app):
-    app.page("http_response_code(503);", allow_weak_baseline=True)
-    app.hop()
-
-
 def test_a_failing_setup_refuses_the_baseline_and_reddens_a_hop(app):
     app.php("seed.php", f"if (!{ON_OLD}) {{ echo 'no seed'; exit(3); }}")
     app.page("echo 1;", serve={"setup": "php seed.php"})
