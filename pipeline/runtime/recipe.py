@@ -1,5 +1,6 @@
 """hopgate's own image: php/Dockerfile on the official PHP image."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,9 @@ from pipeline.workspace.store import Store
 
 _ALWAYS = ("opcache",)
 _BUILT_ON = "hopgate.built-on"
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_FAILED = re.compile(r"hopgate could not add (\S+)")
+_WAYS_OUT = "Name an image of your own with `image`"
 
 
 def steps(wanted: Sequence[str], version: str) -> str:
@@ -19,6 +23,8 @@ def steps(wanted: Sequence[str], version: str) -> str:
     lines = []
     for name in extensions.existing_in(version, {*wanted, *_ALWAYS}):
         how = extensions.how_to_get(name, version)
+        if why := how.get("refused"):
+            raise Unavailable(f"PHP {version} cannot have the extension {name}: {why}. {_WAYS_OUT}")
         lines.append("|".join([name, *(how.get(key, "") for key in ("apt", "configure", "pecl"))]))
     return "".join(f"{line}\n" for line in lines)
 
@@ -45,6 +51,9 @@ def built(
         raise Unavailable(f"the image {name} has not been built yet")
     base_id, _ = (engine.image(api, each, passive)["Id"] for each in bases.values())
     files = {path.encode(): store.put([content]) for path, content in context.items()}
+    # The client would ask every credential helper and send all that they hold. Both base images
+    # are here by now, so the build needs no registry.
+    api._set_auth_headers = lambda _: None
     log = ""
     with console.progress(f"Building {name}, once"):
         for event in api.build(
@@ -59,9 +68,13 @@ def built(
         ):
             log += event.get("stream", "")
             if why := engine.failure(event):
-                raise Unavailable(
-                    f"the image for PHP {version} did not build with what Composer's files and "
-                    f"hopgate.toml ask for ({console.some(wanted, 20) or 'no extension'}). Name an "
-                    f"image of your own with `image`{console.quoted((log + why).encode())}"
-                )
+                raise _failure(version, _COLOUR.sub("", log), why)
     return name
+
+
+def _failure(version: str, log: str, why: str) -> Unavailable:
+    if found := _FAILED.search(log):
+        what, log = f"the extension {found[1]} did not build", log[: found.start()]
+    else:
+        what, log = "the image did not build", log + why
+    return Unavailable(f"{what} for PHP {version}. {_WAYS_OUT}{console.quoted(log.encode())}")
