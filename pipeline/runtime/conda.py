@@ -1,4 +1,7 @@
-"""PHP, bubblewrap and libfaketime from conda-forge, fetched once for every app."""
+"""PHP, bubblewrap and libfaketime from conda-forge, fetched once for every app.
+
+conda-forge has no libfaketime for Arm, so that one comes from Debian.
+"""
 
 import platform
 import subprocess
@@ -14,6 +17,12 @@ _LIST_LIFETIME = 24 * 3600
 _RETRY_AFTER = 3600
 # The relay sets the clock through this release's shared memory.
 _FAKETIME = "libfaketime ==0.9.8"
+_BULLSEYE = "debian:bullseye-slim"  # the one Debian that has the same release
+_CONDA, _DEBIAN = "conda_child.py", "debian_child.py"
+_ADVICE = {
+    _CONDA: "Check the network and the disk, or name a PHP binary under [php] in hopgate.toml.",
+    _DEBIAN: "On Arm it is taken from Debian, through Docker. Check the network and the engine.",
+}
 _PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64"}
 _PLATFORMS |= {"aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
 
@@ -31,7 +40,7 @@ class Forge:
     def php_versions(self) -> list[str]:
         listing = self.folder / "php-versions"
         if _age(listing) > _LIST_LIFETIME or not listing.read_text().endswith("\n"):
-            atomic.write(listing, self._ask("Asking conda-forge for its PHPs", "versions"))
+            atomic.write(listing, self._ask("Asking conda-forge for its PHPs", _CONDA, "versions"))
         return sorted(listing.read_text().split())
 
     def php(self, version: str) -> Path:
@@ -47,10 +56,14 @@ class Forge:
         if architecture not in _PLATFORMS or _age(failed) < _RETRY_AFTER:
             return None
         try:
-            prefix = self._package(name, _FAKETIME, "libfaketime", _PLATFORMS[architecture])
-        except Unavailable:
+            if _PLATFORMS[architecture] == "linux-aarch64":
+                prefix = self._fetched(name, "libfaketime", _DEBIAN, _BULLSEYE, "arm64")
+            else:
+                prefix = self._package(name, _FAKETIME, "libfaketime", _PLATFORMS[architecture])
+        except Unavailable as error:
             if not self._passive:
                 failed.touch()
+                console.note(f"{error}\nTo try again within the hour, delete {failed}.")
             return None
         return str(prefix / "lib/faketime/libfaketime.so.1")
 
@@ -58,34 +71,29 @@ class Forge:
         return self.folder / f"{name}.installed"
 
     def _package(self, name: str, spec: str, title: str, target: str = "") -> Path:
+        return self._fetched(name, title, _CONDA, "install", spec, target)
+
+    def _fetched(self, name: str, title: str, child: str, *arguments: str) -> Path:
         prefix = self.folder / name
         if not self._marker(name).exists():
             with locks.locked(self.folder / f"{name}.lock"):
                 if not self._marker(name).exists():
                     state.remove(prefix)
-                    self._ask(f"Fetching {title}, once", "install", spec, target, str(prefix))
+                    self._ask(f"Fetching {title}, once", child, *arguments, str(prefix))
                     self._marker(name).touch()
         return prefix
 
-    def _ask(self, doing: str, *arguments: str) -> bytes:
+    def _ask(self, doing: str, child: str, *arguments: str) -> bytes:
         if self._passive:
             raise Unavailable("it has not been fetched yet")
-        command = [
-            sys.executable,
-            "-P",
-            str(Path(__file__).with_name("conda_child.py")),
-            *arguments,
-        ]
+        command = [sys.executable, "-P", str(Path(__file__).with_name(child)), *arguments]
         with (
             console.progress(doing),
             lifeline.child(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process,
         ):
             output, errors = process.communicate()
         if process.returncode:
-            raise Unavailable(
-                f"{doing} failed. Check the network and the disk, or name a PHP binary under [php] "
-                f"in hopgate.toml.{console.quoted(output + errors)}"
-            )
+            raise Unavailable(f"{doing} failed. {_ADVICE[child]}{console.quoted(output + errors)}")
         return output
 
 
