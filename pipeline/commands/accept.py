@@ -1,5 +1,6 @@
 """`replay:accept`"""
 
+import posixpath
 import re
 from collections import Counter
 
@@ -9,7 +10,7 @@ from pipeline import console, userfile
 from pipeline.compare.verdict import Difference, Verdict
 from pipeline.errors import HopgateError
 from pipeline.gate.hop import Hop
-from pipeline.requestfile.outline import ACCEPTED
+from pipeline.requestfile.outline import ACCEPTED, DeadCode
 
 _HEAD = """\
 # Differences that were reviewed and accepted with `hopgate replay:accept`. Commit this file.
@@ -18,11 +19,12 @@ version = 1
 """
 
 
-def accept(hop: Hop, requests: str, groups: str, reason: str) -> None:
+def accept(hop: Hop, requests: str, groups: str, files: list[str], reason: str) -> None:
     """Works from the verdict that was last shown, so that nothing unseen can be accepted."""
-    if not reason.strip() or not (requests or groups):
+    if not reason.strip() or not (requests or groups or files):
         raise HopgateError(
-            'Say what to accept and why: --requests 1,2 or --groups 1, and --reason "...".'
+            "Say what to accept and why: --requests 1,2, --groups 1 or --files PATH, "
+            'and --reason "...".'
         )
     version, accepted = hop.version, hop.side.requests.outline().accepted
     known = Counter((e.sequence, e.request, e.baseline, e.answer) for e in accepted)
@@ -39,12 +41,17 @@ def accept(hop: Hop, requests: str, groups: str, reason: str) -> None:
         known[key] -= 1
         if known[key] < 0 and each.reason is None:
             entries.append(_entry(each, version, reason))
+    dead = _dead_code(verdict, files, reason)
+    entries += [
+        "\n[[dead_code]]\n"
+        + tomli_w.dumps({"path": each.path, "php": version, "reason": each.reason})
+        for each in dead
+    ]
+    what = [console.count(len(chosen), "difference")] * bool(chosen)
+    what += [f"{console.some(each.path for each in dead)} as dead code"] * bool(dead)
     path = hop.side.folders.app / ACCEPTED
     userfile.append(path, _HEAD, "".join(entries))
-    console.say(
-        f"Accepted {console.count(len(chosen), 'difference')} in {path}. Commit it, "
-        "and run the hop again."
-    )
+    console.say(f"Accepted {' and '.join(what)} in {path}. Commit it, and run the hop again.")
 
 
 def _numbers(text: str, option: str, most: int) -> list[int]:
@@ -78,6 +85,21 @@ def _chosen(verdict: Verdict, requests: str, groups: str) -> list[Difference]:
                 f"Request {number} got no answer, which cannot be accepted. Mend the page."
             )
     return [differences[number] for number in sorted(set(numbers))]
+
+
+def _dead_code(verdict: Verdict, files: list[str], reason: str) -> list[DeadCode]:
+    broken = [each.error.file for each in (*verdict.broken, *(c for c, _ in verdict.dead_code))]
+    paths = (path for text in files for path in ([text] if text in broken else text.split(",")))
+    found = [
+        DeadCode(posixpath.normpath(path.strip()), console.printable(reason)) for path in paths
+    ]
+    for each in found:
+        if not any(map(each.covers, broken)):
+            raise HopgateError(
+                f'--files: the last verdict has no broken code in "{each.path}". Name a file or a '
+                "folder as the verdict shows it. Nothing was accepted."
+            )
+    return found
 
 
 def _entry(each: Difference, version: str, reason: str) -> str:

@@ -1,7 +1,7 @@
 """Compares a hop's answers with the baseline's, one pair at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 
 import msgspec
 
@@ -10,8 +10,8 @@ from pipeline.compare.as_recorded import AsRecorded
 from pipeline.compare.verdict import UNSTEADY, Context, Difference, Noise, Verdict
 from pipeline.compare.view import Part, View, Viewer
 from pipeline.console import printable
-from pipeline.recording.model import Answer, PhpError, Summary, short
-from pipeline.requestfile.outline import Accepted, Comparison
+from pipeline.recording.model import HOLDS, Answer, PhpError, Summary, short
+from pipeline.requestfile.outline import Accepted, Outline
 
 _CALL_WIDTH = 300
 
@@ -21,12 +21,15 @@ class Judge:
         self,
         baseline: Summary,
         hop: Summary,
-        comparison: Comparison,
-        accepted: Sequence[Accepted],
-        after: Mapping[str, str],
+        outline: Outline,
         source_line: Callable[[str, int], str],
     ) -> None:
-        self._comparison, self._after = comparison, after
+        comparison, accepted = outline.comparison, outline.accepted
+        self._comparison, self._after, self._dead_code = (
+            comparison,
+            outline.after,
+            outline.dead_code,
+        )
         self._new = Viewer(comparison, hop.php)
         self._old = Viewer(comparison, baseline.php, twin=self._new)
         self._uncounted = Viewer(comparison, hop.php)
@@ -130,6 +133,13 @@ class Judge:
         logged = self._causes.logged()
         fatal = {each.cause.error.file for each in logged if each.cause.error.is_fatal}
         unnoticed = {*context.unreached} - fatal
+        broken = [
+            (
+                self._causes.cause(error),
+                next((d.reason for d in self._dead_code if d.covers(error.file)), None),
+            )
+            for error in hop.broken
+        ]
         return Verdict(
             php=hop.php,
             baseline_php=baseline.php,
@@ -138,6 +148,10 @@ class Judge:
             titles=self._titles,
             differences=differences,
             accepted=self._reviewed,
+            broken=[cause for cause, reason in broken if reason is None],
+            dead_code=[(cause, reason) for cause, reason in broken if reason is not None],
+            lacking=[name for name in HOLDS if name not in baseline.holds],
+            notes=list(dict.fromkeys([*baseline.notes, *hop.notes])),
             stale=list(self._unused),
             groups=groups.grouped(differences, baseline.php, hop.php),
             logged=logged,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from pipeline.recording.model import PhpError
-from pipeline.requestfile.outline import Accepted, Normalizer
+from pipeline.requestfile.outline import Accepted, Normalizer, NotSent
 
 UNSTEADY = "<UNSTEADY>"  # what a stretch of a page that cannot be compared is replaced with
 Line = list[str]  # pieces of text; every second one is the changed part
@@ -83,6 +83,7 @@ class Context(msgspec.Struct, frozen=True):
     changed_files: list[str] = []
     refusing: list[str] = []  # locked packages whose constraint rules this PHP out
     fixed_code: list[str] = []  # changed fixtures that the requests loaded as PHP
+    not_sent: NotSent = msgspec.field(default_factory=NotSent)
     own_files: int = 0
     unreached: list[str] = []
 
@@ -102,6 +103,10 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     titles: list[tuple[str, str]]  # each request's sequence and label
     differences: list[Difference]
     accepted: list[Difference]
+    broken: list[Cause]
+    dead_code: list[tuple[Cause, str]]  # broken, and accepted for this reason
+    lacking: list[str]  # what the baseline does not hold
+    notes: list[str]
     stale: list[Accepted]
     groups: list[Group]
     logged: list[Logged]
@@ -120,4 +125,4 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def passed(self) -> bool:
-        return not self.differences
+        return not (self.differences or self.broken)

@@ -1,21 +1,14 @@
-"""PHP source, through tree-sitter."""
+"""The PHP that declares routes: literals, and chains of calls."""
 
 from collections.abc import Iterator
 
-import tree_sitter_php
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-_PHP = Language(tree_sitter_php.language_php())
-_parser = Parser(_PHP)
+from pipeline.code.parser import arguments, parse, string, text
+
+__all__ = ["CALLS", "arguments", "at_each", "chain", "parse", "text", "value"]
+
 CALLS = ("scoped_call_expression", "member_call_expression")
-
-
-def parse(source: bytes) -> Node:
-    return _parser.parse(source).root_node
-
-
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def at_each(root: Node, source: bytes, word: bytes) -> Iterator[Node]:
@@ -27,24 +20,12 @@ def at_each(root: Node, source: bytes, word: bytes) -> Iterator[Node]:
         at = source.find(word, at + len(word))
 
 
-def arguments(call: Node) -> list[Node]:
-    listed = call.child_by_field_name("arguments")
-    return (
-        [each.named_children[-1] for each in listed.named_children if each.type == "argument"]
-        if listed
-        else []
-    )
-
-
 def value(node: Node | None) -> object:
     """A literal string, list or dict. None for anything that would have to be run."""
     if node is None:
         return None
     if node.type in ("string", "encapsed_string"):
-        plain = all(
-            part.type in ("string_content", "escape_sequence") for part in node.named_children
-        )
-        return text(node)[1:-1].replace("\\\\", "\\") if plain else None
+        return string(node)
     if node.type == "binary_expression" and text(node.child_by_field_name("operator")) == ".":
         left, right = (value(node.child_by_field_name(side)) for side in ("left", "right"))
         return left + right if isinstance(left, str) and isinstance(right, str) else None

@@ -58,7 +58,14 @@ class Baseline:
     def side(self) -> Side:
         version, settings = self.old.find().version, self.machine.settings
         return Side(
-            version, False, self.old.source, self.folders, settings, self.requests, self.machine
+            "baseline",
+            version,
+            False,
+            self.old.source,
+            self.folders,
+            settings,
+            self.requests,
+            self.machine,
         )
 
     def files(self) -> Files:

@@ -34,7 +34,7 @@ class Hop:
         self._baseline, self._working = baseline, baseline.old.working
         self._test_command = settings.hop(version).test
         self.side = side = Side(
-            version, True, self._source, folders, settings, requests, baseline.machine
+            version, version, True, self._source, folders, settings, requests, baseline.machine
         )
 
         def path(step: str) -> Path:
@@ -44,7 +44,7 @@ class Hop:
         self.answers = Step(
             path("answers"),
             Summary,
-            self._working.fingerprint,
+            self._replay_inputs,
             self._replay,
             reads=[side.setup],
             files=[requests.fingerprint_file],
@@ -78,16 +78,22 @@ class Hop:
 
             serving.run_tests(self.side, self._test_command)
 
+    def _replay_inputs(self) -> object:
+        """Which code is broken is found here too, and depends on the old app and its PHP."""
+        old = self._baseline.recording().summary
+        return self._working.fingerprint(), old.source, old.symbols, old.uncompilable
+
     def _replay(self, writer: Writer) -> Summary:
         from pipeline.gate import recorder
 
         self.files.discard()
-        setup = self.side.setup.result()
-        return recorder.record(self.side, setup, lambda _, answer: writer.add(answer))
+        old, old_files = self._baseline.recording().summary, self._baseline.old.find().files
+        return recorder.record_hop(self.side, old, old_files, writer)
 
     def _compare_inputs(self) -> object:
         outline = self.side.requests.outline()
-        return outline.comparison, outline.accepted, outline.after, os.fsencode(self.files.out)
+        said = outline.accepted, outline.dead_code, outline.after, outline.not_sent
+        return outline.comparison, said, os.fsencode(self.files.out)
 
     def _compare(self, _: Writer) -> Judged:
         from pipeline.gate import judging

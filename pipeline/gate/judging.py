@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from pipeline import console
+from pipeline.code.files import checked, is_library
 from pipeline.compare.as_recorded import AsRecorded
 from pipeline.compare.judge import Judge
 from pipeline.compare.verdict import Context, Noise, Verdict
@@ -14,7 +15,6 @@ from pipeline.gate.side import Side
 from pipeline.learn import noise
 from pipeline.recording.model import Summary
 from pipeline.recording.stored import Recording
-from pipeline.replay.observers.code import own_files
 from pipeline.report import jsonreport, junit, page, transcript
 from pipeline.report.files import Files
 from pipeline.requestfile.outline import Comparison
@@ -29,9 +29,7 @@ def judge(baseline: Baseline, side: Side, new: Recording, files: Files) -> Verdi
     comparison = outline.comparison
     fresh = map(AsRecorded(old.summary, comparison).of, new.answers())
     source_line = _source_line(side.source())
-    judge = Judge(
-        old.summary, new.summary, comparison, outline.accepted, outline.after, source_line
-    )
+    judge = Judge(old.summary, new.summary, outline, source_line)
     with transcript.writing(baseline.files()) as add_old, transcript.writing(files) as add_new:
         for was, now in zip(old.answers(), fresh, strict=True):
             old_view, new_view = judge.see(was, now)
@@ -73,12 +71,13 @@ def _context(baseline: Baseline, side: Side, summary: Summary) -> Context:
     old, files = baseline.old.find(), side.source().files
     changed = [*map(console.printable, tree.changed_files(old.files, files))]
     fixtures = {*map(console.printable, baseline.old.working.fixtures())}
-    own = {*map(console.printable, own_files(files))}
+    own = {console.printable(path) for path in checked(files) if not is_library(path)}
     return Context(
         compared_with=old.description,
         changed_files=changed,
         refusing=side.vendor().composer.refusing(summary.php),
         fixed_code=sorted(fixtures.intersection(summary.loaded, changed)),
+        not_sent=side.requests.outline().not_sent,
         own_files=len(own),
         unreached=sorted(own - {*summary.loaded}),
     )

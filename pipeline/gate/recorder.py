@@ -4,14 +4,16 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+import msgspec
+
 from pipeline import console
-from pipeline.gate import serving
-from pipeline.gate.side import Side
+from pipeline.gate import broken, serving
+from pipeline.gate.side import Side, laid_over
 from pipeline.recording.model import FORMAT, HOLDS, Answer, Summary
 from pipeline.replay.observer import Observer
 from pipeline.replay.observers.background import Background
 from pipeline.replay.observers.calls import Calls
-from pipeline.replay.observers.code import CompileCheck
+from pipeline.replay.observers.code import CodeCheck
 from pipeline.replay.observers.effects import NamedEffects
 from pipeline.replay.observers.errors import Errors
 from pipeline.replay.observers.mail import Mail
@@ -21,9 +23,11 @@ from pipeline.replay.observers.writes import Writes
 from pipeline.replay.session import Session
 from pipeline.requestfile.model import Contents
 from pipeline.requestfile.request import Request
+from pipeline.runtime.protocol import APP, in_tree
 from pipeline.sandbox.site import Site
-from pipeline.workspace import sealed
-from pipeline.workspace.sealed import Sealed
+from pipeline.workspace import sealed, state, tree
+from pipeline.workspace.sealed import Sealed, Writer
+from pipeline.workspace.tree import Tree
 
 
 def record(
@@ -34,13 +38,16 @@ def record(
 ) -> Summary:
     """`again` says that this replay is to show what varies."""
     file, php, source = side.requests.file(), side.php(), side.source()
-    memo = side.folders.steps / f"compile-{side.version}"
-    memo_key = sealed.digest(php.build, file.contents.serve.ini)
-    check = CompileCheck(source.files if side.is_hop else {}, memo, memo_key)
-    spec = replace(serving.installed(side), support_files=check.support_files)
+    spec = serving.installed(side)
+    at_hand = spec.files if setup is None else laid_over(spec.files, setup)
+    code = {path: entry for path, entry in spec.files.items() if at_hand.get(path) == entry}
+    memo = side.folders.steps / f"compile-{side.name}"
+    memo_key = sealed.digest(state.own_build(), php.build, file.contents.serve.ini)
+    check = CodeCheck(tree.inside(in_tree(APP), code), memo, memo_key)
+    spec = replace(spec, support_files=check.support_files)
     doing = f"Replaying {console.count(len(file.requests), 'request')} on PHP {php.version}"
     doing += " again, to see what varies" if again else ""
-    with serving.served(spec, setup, check.start) as site:
+    with serving.served(spec, setup, check.run) as site:
         observers = [*_observers(site, file.contents), check]
         with site.timed("requests"), console.progress(doing, len(file.requests)) as advance:
             for request, answer in Session(site, file, observers).replay():
@@ -64,6 +71,14 @@ def record(
         for observer in observers:
             summary = observer.finish(summary)
     return summary
+
+
+def record_hop(side: Side, old: Summary, old_files: Tree, writer: Writer) -> Summary:
+    summary = record(side, side.setup.result(), lambda _, answer: writer.add(answer))
+    source, memo = side.source(), side.folders.steps / f"removed-{side.version}"
+    files = laid_over(source.files, side.install.result())
+    cannot_run = broken.found(old, old_files, summary, files, source.store, memo)
+    return msgspec.structs.replace(summary, broken=[*cannot_run, *summary.broken])
 
 
 def _observers(site: Site, contents: Contents) -> list[Observer]:

@@ -39,6 +39,7 @@ def laid_over(files: Tree, result: Sealed[None] | Sealed[bool]) -> Tree:
 
 @dataclass(frozen=True)
 class Side:
+    name: str  # of its steps
     version: str
     is_hop: bool
     source: Callable[[], Source]
@@ -74,7 +75,7 @@ class Side:
         return Step(path, bool, self._setup_inputs, self._set_up, [self.install])
 
     def _path(self, step: str) -> Path:
-        return self.folders.steps / f"{step}-{self.version if self.is_hop else 'baseline'}"
+        return self.folders.steps / f"{step}-{self.name}"
 
     def _installs(self) -> bool:
         return self.settings.install and self.vendor().needs_install

@@ -6,13 +6,15 @@ new format: it gets a name in `Summary.holds`, and a line in compare/as_recorded
 
 import msgspec
 
+from pipeline.code.symbols import Symbols
 from pipeline.content import as_text
 
 FORMAT = 3
 # What a recording may hold beside the answers, mails, calls and named effects.
 CALL_HEADERS, BACKGROUND, ROW_ORDER = "the headers of calls", "background work", "the order of rows"
 HIDDEN_ERRORS = "the errors of jobs, of exception handlers and of the app's own log"
-HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER, HIDDEN_ERRORS)
+CODE = "what the old PHP could compile and call"
+HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER, HIDDEN_ERRORS, CODE)
 # The ways in which saved recordings have hidden their secrets.
 FIELDS_ONLY, UNSALTED = "fields only", "unsalted"
 UNCAUGHT = "uncaught"  # the level of an exception that only the app's own handler took
@@ -128,6 +130,9 @@ class Summary(msgspec.Struct, frozen=True):
     seconds: dict[str, float] = {}
     hiding: str = ""  # how its secrets are hidden, if they are
     format: int = 1
+    symbols: Symbols = msgspec.field(default_factory=Symbols)
+    broken: list[PhpError] = []  # on a hop: code that the old PHP could run, and this one cannot
+    notes: list[str] = []  # cautions for the verdict
     holds: tuple[str, ...] = ()
     daemons: list[str] = []  # what setup left running
     composer: str = ""  # a digest of what the app's vendor/ was made by

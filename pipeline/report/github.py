@@ -15,6 +15,7 @@ def publish(verdict: Verdict, app: Path) -> None:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     causes = dict.fromkeys(each.cause for each in verdict.differences if each.cause)
+    causes |= dict.fromkeys(verdict.broken)
     console.write("".join(_annotation(cause, app) for cause in list(causes)[:_MOST]))
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(summary, "a", encoding="utf-8") as file:
@@ -48,4 +49,5 @@ def _markdown(verdict: Verdict) -> str:
             _text(f"{group.why} {example.title}"),
             f"{fence}diff\n{diff}\n{fence}",
         ]
+    blocks += [f"- {_text(str(found.error))}" for found in verdict.broken[:_MOST]]
     return "\n\n".join(blocks) + "\n\n"

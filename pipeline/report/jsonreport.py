@@ -24,6 +24,11 @@ def write(path: Path, verdict: Verdict) -> None:
             "compared_with": verdict.context.compared_with,
             "changed_files": verdict.context.changed_files,
             "differences": [_difference(each) for each in verdict.differences],
+            "broken": [_cause(each) for each in verdict.broken],
+            "dead_code": [_cause(each) | {"reason": reason} for each, reason in verdict.dead_code],
+            "not_sent": verdict.context.not_sent.requests,
+            "baseline_lacks": verdict.lacking,
+            "cautions": list(sentences.cautions(verdict)),
             "groups": [
                 {"title": g.title, "why": g.why, "requests": g.numbers, "knock_on": g.knock_on}
                 for g in verdict.groups

@@ -6,13 +6,15 @@ from xml.etree.ElementTree import Element, SubElement
 
 from pipeline import atomic
 from pipeline.compare.verdict import Verdict
-from pipeline.console import printable
+from pipeline.console import count, printable
 from pipeline.recording.model import short
 from pipeline.report import sentences
 
 
 def write(path: Path, verdict: Verdict) -> None:
-    suite = _suite(short(verdict.php), len(verdict.titles), len(verdict.differences))
+    broken, off = len(verdict.broken), verdict.context.not_sent.requests
+    cases = len(verdict.titles) + broken + bool(off)
+    suite = _suite(short(verdict.php), cases, len(verdict.differences) + broken)
     differences = {each.number: each for each in (*verdict.differences, *verdict.accepted)}
     titles = {number: group.title for group in verdict.groups for number in group.numbers}
     for number, (sequence, label) in enumerate(verdict.titles, 1):
@@ -23,6 +25,13 @@ def write(path: Path, verdict: Verdict) -> None:
         elif number in differences:
             reason = differences[number].reason
             SubElement(case, "system-out").text = printable(f"Accepted: {reason}")
+    for found in verdict.broken:
+        place = f"{found.error.file}:{found.error.line}"
+        case = SubElement(suite, "testcase", classname="broken code", name=place)
+        _fail(case, found.error.message, "\n".join(sentences.cause(found)))
+    if off:
+        case = SubElement(suite, "testcase", classname="not sent", name=count(off, "request"))
+        SubElement(case, "skipped", message="switched off with `skip`")
     _save(path, suite)
 
 

@@ -18,7 +18,13 @@ def headline(verdict: Verdict) -> str:
     total, accepted = len(verdict.titles), len(verdict.accepted)
     baseline = f"the baseline from PHP {short(verdict.baseline_php)}"
     more = f" {count(accepted, 'difference')} accepted." if accepted else ""
+    if verdict.broken and not verdict.differences:
+        return (
+            f"Replay failed on PHP {short(verdict.php)}: {total - accepted} of {total} answers "
+            f"match {baseline}, but the code cannot run in {_places(verdict)}.{more}"
+        )
     if not verdict.passed:
+        more = f" The code cannot run in {_places(verdict)}.{more}" if verdict.broken else more
         return (
             f"Replay failed on PHP {short(verdict.php)}: {len(verdict.differences)} of {total} "
             f"answers differ from {baseline}.{more}"
@@ -29,11 +35,16 @@ def headline(verdict: Verdict) -> str:
     return f"Replay passed: {matching} {baseline}."
 
 
+def _places(verdict: Verdict) -> str:
+    return count(len(verdict.broken), "place")
+
+
 def outcome(verdict: Verdict) -> str:
     """For the ladder's table."""
     total = len(verdict.titles)
     if not verdict.passed:
-        return f"FAILED: {len(verdict.differences)} of {total} answers differ"
+        broken = f", broken code in {_places(verdict)}" if verdict.broken else ""
+        return f"FAILED: {len(verdict.differences)} of {total} answers differ{broken}"
     accepted = f", {len(verdict.accepted)} accepted" if verdict.accepted else ""
     return f"passed: {count(total, 'answer')}{accepted}"
 
@@ -89,6 +100,18 @@ def cautions(verdict: Verdict) -> Iterator[str]:
 
 
 def _not_compared(verdict: Verdict) -> Iterator[str]:
+    if (off := verdict.context.not_sent).requests:
+        forms = f", {off.forms:,} of them forms" if off.forms else ""
+        yield f"Switched off with `skip`, and not sent: {count(off.requests, 'request')}{forms}."
+    if verdict.lacking:
+        yield (
+            f"The baseline is from an earlier hopgate, and lacks {'; '.join(verdict.lacking)}. "
+            "To compare those too, run `hopgate replay:record` where the old app is pinned."
+        )
+    if verdict.dead_code:
+        files = dict.fromkeys(cause.error.file for cause, _ in verdict.dead_code)
+        yield f"Accepted as dead code that cannot run ({len(files)}): {some(files, 3)}."
+    yield from verdict.notes
     if dying := verdict.dying:
         yield (
             f"PHP ends in a fatal error on both sides of {count(len(dying), 'answer')}, so the "

@@ -27,13 +27,14 @@ def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
     yield render(
         Styled(sentences.headline(verdict), f"bold {'green' if verdict.passed else 'red'}")
     )
-    if not verdict.passed:
+    if verdict.differences:
         first = verdict.differences[0]
         yield render("First difference: ", Styled(first.title, "bold"), " (- baseline, + now)")
         yield from _difference(first, is_brief=False)
         yield from _groups(verdict)
         yield from _how_to_accept(verdict)
         yield from _suggestions(verdict)
+    yield from _broken(verdict)
     yield from (render(Styled(caution, "yellow")) for caution in sentences.cautions(verdict))
     facts = [sentences.basis(verdict), sentences.reach(verdict)]
     if errors := [each for each in verdict.logged if each.cause.error.level != "log"]:
@@ -42,7 +43,7 @@ def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
             f"({len(errors):,} distinct, "
             f"{sum(each.new for each in errors):,} new): {hop['php-errors.txt']}"
         )
-    if not verdict.passed:
+    if verdict.differences:
         facts.append(
             f"Every difference: {shlex.join(['diff', str(baseline['txt']), str(hop['txt'])])}"
         )
@@ -78,6 +79,25 @@ def _difference(difference: Difference, is_brief: bool) -> Iterator[str]:
     yield from (
         render(indent, Styled(remark, "yellow")) for remark in sentences.remarks(difference)
     )
+
+
+def _broken(verdict: Verdict) -> Iterator[str]:
+    """What is the cause of a difference has been shown."""
+    shown = {each.cause.error.file for each in verdict.differences if each.cause and each.has_fatal}
+    if not (broken := [each for each in verdict.broken if each.error.file not in shown]):
+        return
+    php = short(verdict.php)
+    yield render(Styled(f"Code that PHP {php} cannot run:", "bold"))
+    for found in broken[:_MOST_GROUPS]:
+        yield render(
+            f"  {found.error.file}:{found.error.line}: ", Styled(found.error.message, "red")
+        )
+        yield from (render(f"    {line}") for line in [*sentences.cause(found)][1:])
+    if len(broken) > _MOST_GROUPS:
+        yield render(f"  ... and {len(broken) - _MOST_GROUPS:,} more, in the report.")
+    file = shlex.quote(broken[0].error.file)
+    command = f'hopgate replay:accept --php {php} --files {file} --reason "..."'
+    yield render(Styled(f"To accept a file or a folder that is never run: {command}", "dim"))
 
 
 def _groups(verdict: Verdict) -> Iterator[str]:

@@ -20,7 +20,9 @@ from pipeline.requestfile.outline import (
     LEARNED,
     Accepted,
     Comparison,
+    DeadCode,
     Normalizer,
+    NotSent,
     Outline,
     additions,
 )
@@ -129,7 +131,10 @@ class RequestFile:
             )
 
     def outline(self, app: Path) -> Outline:
-        accepted = self._optional(model.AcceptedFile, app / ACCEPTED).accepted
+        reviewed, off = (
+            self._optional(model.AcceptedFile, app / ACCEPTED),
+            self.contents.switched_off(),
+        )
         serve = self.contents.serve
         return Outline(
             fingerprint=self.fingerprint,
@@ -141,7 +146,11 @@ class RequestFile:
             service_images=[service.image for service in serve.services],
             clock=serve.clock,
             comparison=self.comparison(app),
-            accepted=[Accepted(**each.model_dump(exclude={"change"})) for each in accepted],
+            accepted=[
+                Accepted(**each.model_dump(exclude={"change"})) for each in reviewed.accepted
+            ],
+            dead_code=[DeadCode(each.path, each.reason) for each in reviewed.dead_code],
+            not_sent=NotSent(len(off), sum(each.method != "GET" for each in off)),
             stamps=self.stamps,
         )
 

@@ -91,6 +91,10 @@ class Contents(Section):
     allow_weak_baseline: bool = False
     todo: Any = None
 
+    def switched_off(self) -> list[Request]:
+        listed = [(False, self.requests), *((each.skip, each.requests) for each in self.sequences)]
+        return [each for is_off, requests in listed for each in requests if is_off or each.skip]
+
     def numbered(self) -> list[tuple[int, Sequence]]:
         """Each sequence that runs, with its place in the file, and without what is switched off."""
         every = [Sequence(name="requests", requests=self.requests), *self.sequences]
@@ -126,8 +130,15 @@ class Acceptance(Section):
     edits: str
 
 
+class DeadCodeEntry(Section):
+    path: values.AppPath
+    php: str
+    reason: str
+
+
 class AcceptedFile(Section):
     """hopgate.accepted.toml"""
 
     version: Literal[1] = 1
     accepted: list[Acceptance] = []
+    dead_code: list[DeadCodeEntry] = []

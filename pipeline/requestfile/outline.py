@@ -59,6 +59,23 @@ class Accepted(msgspec.Struct, frozen=True):
     edits: str
 
 
+class DeadCode(msgspec.Struct, frozen=True):
+    """A file or a folder in which code that cannot run is accepted."""
+
+    path: str
+    reason: str
+
+    def covers(self, file: str) -> bool:
+        return f"{file}/".startswith(f"{self.path}/")
+
+
+class NotSent(msgspec.Struct, frozen=True):
+    """What `skip` switches off."""
+
+    requests: int = 0
+    forms: int = 0  # those of them that are no GET
+
+
 class Outline(msgspec.Struct, frozen=True):
     fingerprint: str
     serving: str  # the part of the fingerprint that setup can see
@@ -70,6 +87,8 @@ class Outline(msgspec.Struct, frozen=True):
     clock: bool | int
     comparison: Comparison
     accepted: list[Accepted]
+    dead_code: list[DeadCode]
+    not_sent: NotSent
     stamps: dict[bytes, str]  # each file that was read or looked for, as it was then
 
     def is_current(self) -> bool:

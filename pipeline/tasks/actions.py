@@ -50,7 +50,9 @@ def run_command(
         case "replay:accept":
             from pipeline.commands.accept import accept
 
-            accept(hops[options.php], options.requests, options.groups, options.reason)
+            accept(
+                hops[options.php], options.requests, options.groups, options.files, options.reason
+            )
         case "replay:learn":
             from pipeline.commands.learn import learn
 

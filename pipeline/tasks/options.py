@@ -79,6 +79,7 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "php": _PHP,
         "requests": _value("1,2", "request numbers, or ranges such as 3-7", default=""),
         "groups": _value("1,2", "group numbers", default=""),
+        "files": _values("PATH", "a file or a folder whose broken code is never run"),
         "reason": _value("TEXT", "why this is fine, for whoever reviews it", required=True),
     },
     "replay:outbound": {

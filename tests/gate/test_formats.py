@@ -32,7 +32,8 @@ def test_a_saved_recording_is_compared_on_what_its_format_holds(app, format_):
 def test_what_0_2_0_stored_still_opens(app):
     shutil.copytree(ROOT / "tests/formats/2/app", app.path, dirs_exist_ok=True)
     app.settings = None
-    assert "1 difference accepted" in app.run("replay:check", "--php=8.0").out
+    said = app.run("replay:check", "--php=8.0").out
+    assert ("1 difference accepted" in said, "earlier hopgate, and lacks" in said) == (True, True)
     (app.path / "hopgate.recording.json").unlink()
     shutil.copytree(ROOT / "tests/formats/2/state", app.state, dirs_exist_ok=True)
     (baseline,) = map(stored.read, app.state.glob("baseline.*"))

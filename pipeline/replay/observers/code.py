@@ -1,75 +1,77 @@
-"""Which of the app's files this PHP cannot compile."""
+"""What this PHP makes of the app's code, reached or not: the files that compile, and its names."""
 
-import os
-import re
 import shlex
-import stat
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
+import msgspec
 
+from pipeline.code import symbols
+from pipeline.code.files import checked
 from pipeline.console import printable
+from pipeline.errors import HopgateError
 from pipeline.recording.model import Answer, PhpError, Summary
 from pipeline.replay.observer import Observer, Turn
 from pipeline.runtime.protocol import SUPPORT
-from pipeline.runtime.relay import Finished
 from pipeline.sandbox.site import Site
 from pipeline.workspace import sealed
 from pipeline.workspace.tree import Tree
 
-_PHP_FILE = re.compile(rb"(?i)\.(?:php|phtml|inc)$")
-# Blade templates are not PHP until Laravel has compiled them.
-_NOT_OWN = re.compile(rb"(?:^|/)(?:vendor|node_modules)/|\.blade\.php$")
-_Verdicts = dict[bytes, tuple[int, str] | None]  # by a file's hash: the line and the message
+
+class _Known(msgspec.Struct, frozen=True):
+    names: symbols.Symbols
+    faults: dict[bytes, tuple[int, str] | None]  # by a file's hash: the line and the message
 
 
-def own_files(app: Tree) -> Tree:
-    return {
-        path: entry
-        for path, entry in app.items()
-        if _PHP_FILE.search(path) and stat.S_ISREG(entry.mode) and not _NOT_OWN.search(path)
-    }
-
-
-class CompileCheck(Observer):
-    """Runs beside a replay, on the files whose content this PHP build has not seen."""
+class CodeCheck(Observer):
+    """It asks only about the files whose content this PHP build has not seen."""
 
     def __init__(self, app: Tree, memo: Path, key: str) -> None:
-        self._files, self._memo, self._key = own_files(app), memo, key
-        self._known: _Verdicts = sealed.load(memo, _Verdicts, key) or {}
+        self._files, self._memo, self._key = checked(app), memo, key
+        self._known = sealed.load(memo, _Known, key) or _Known(symbols.Symbols(), {})
         self._new = [
-            path for path, entry in self._files.items() if entry.content not in self._known
+            p for p, entry in self._files.items() if entry.content not in self._known.faults
         ]
         self.support_files = {"to-compile": b"\0".join(b"./" + path for path in self._new)}
-        self._job: Callable[[], Finished] | None = None
 
-    def start(self, site: Site) -> None:
-        if self._new:
-            paths = shlex.join(
-                f"{site.root}{SUPPORT}/{name}" for name in ("compile.php", "to-compile")
-            )
-            command = f"exec nice php -d display_errors=0 {paths} 2>/dev/null"
-            self._job = partial(site.relay.finish, site.relay.start(command, site.app), 600)
+    def run(self, site: Site) -> None:
+        """Before setup and the requests, which may change the files."""
+        if self._known.names.functions and not self._new:
+            return
+        names = self._known.names
+        if not names.functions:
+            names = symbols.parse(_php(site, "symbols.php"))
+        found: dict[bytes, tuple[int, str]] = {}
+        fields = iter(_php(site, "compile.php", "to-compile").split(b"\0") if self._new else ())
+        for path, line, message in zip(fields, fields, fields, strict=False):
+            found[self._files[path[2:]].content] = (int(line), printable(message))
+        was = self._known.faults
+        faults = {
+            e.content: was.get(e.content) or found.get(e.content) for e in self._files.values()
+        }
+        self._known = _Known(names, faults)
+        sealed.save(self._memo, self._known, self._key)
 
     def see(self, turn: Turn, answer: Answer) -> None:
         """No request bears on it."""
 
     def finish(self, summary: Summary) -> Summary:
-        if self._job:
-            done = self._job()
-            if done.code == 0:
-                self._known |= {self._files[path].content: None for path in self._new}
-            fields = iter(done.output.split(b"\0"))
-            for path, line, message in zip(fields, fields, fields, strict=False):
-                if (entry := self._files.get(path[2:])) and line.isdigit():
-                    self._known[entry.content] = (int(line), printable(message))
-            wanted = {entry.content for entry in self._files.values()} & self._known.keys()
-            sealed.save(self._memo, {each: self._known[each] for each in wanted}, self._key)
         uncompilable = [
-            PhpError("fatal", found[1], printable(os.fsdecode(path)), found[0])
+            PhpError("fatal", found[1], printable(path), found[0])
             for path, entry in sorted(self._files.items())
-            if (found := self._known.get(entry.content))
+            if (found := self._known.faults.get(entry.content))
         ]
-        return replace(summary, uncompilable=uncompilable)
+        return msgspec.structs.replace(
+            summary, uncompilable=uncompilable, symbols=self._known.names
+        )
+
+
+def _php(site: Site, *names: str) -> bytes:
+    paths = shlex.join(f"{site.root}{SUPPORT}/{name}" for name in names)
+    quiet = "-d display_errors=0 -d auto_prepend_file= -d auto_append_file= -d open_basedir="
+    done = site.run(f"exec php {quiet} -d disable_functions= {paths} 2>/dev/null")
+    if done.code != 0:
+        raise HopgateError(
+            f"PHP {site.spec.php.version} could not check which of the app's files compile. Check "
+            f"serve.ini, and that PHP may start other programs. It {done.failure()}"
+        )
+    return done.output
