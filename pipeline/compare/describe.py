@@ -1,11 +1,12 @@
 """Two views that differ -> a Difference: an excerpt to show, and digests to group and accept by."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from itertools import islice, zip_longest
 
-from pipeline import assets
-from pipeline.compare import diff
+from pipeline import assets, diff
+from pipeline.compare.varied import WRITTEN
 from pipeline.compare.verdict import Difference, Line, Row
 from pipeline.compare.view import Part, View
 from pipeline.console import printable
@@ -14,6 +15,7 @@ from pipeline.workspace.sealed import digest
 
 MOST_ROWS = 40
 _MOST_EDITS = 8
+_LARGEST_REORDERED = 2 << 20  # bytes; the test needs some twenty times as much memory
 _MOST_PIECES = 6
 _AROUND = 50  # bytes kept on each side of a change in a long line
 _MARKED_WIDTH = 160
@@ -23,8 +25,25 @@ _CONTEXT = 40  # bytes on each side that tie an accepted edit to its place
 def pairs(old: View, new: View) -> Iterator[tuple[Part, Part]]:
     """The parts side by side, kind by kind. One that a side lacks is empty there."""
     for kind in dict.fromkeys(part.kind for part in (*old, *new)):
-        sides = ([part for part in view if part.kind == kind] for view in (old, new))
-        yield from zip_longest(*sides, fillvalue=Part(kind, b""))
+        a, b = ([part for part in view if part.kind == kind] for view in (old, new))
+        if kind in WRITTEN:  # by name, so that one more file does not shift the others
+            common = Counter(map(_title, a)) & Counter(map(_title, b))
+            a, b = (sorted(side, key=_those_first(common)) for side in (a, b))
+        yield from zip_longest(a, b, fillvalue=Part(kind, b""))
+
+
+def _title(part: Part) -> bytes:
+    return _first_line(part.text)
+
+
+def _those_first(titles: Counter[bytes]) -> Callable[[Part], bool]:
+    left = titles.copy()
+
+    def is_alone(part: Part) -> bool:
+        left[_title(part)] -= 1
+        return left[_title(part)] < 0
+
+    return is_alone
 
 
 def difference(baseline: Answer, now: Answer, old: View, new: View) -> Difference:
@@ -39,9 +58,11 @@ def difference(baseline: Answer, now: Answer, old: View, new: View) -> Differenc
                 around = was[max(0, i - _CONTEXT) : i], was[j : j + _CONTEXT]
                 placed.append((a.kind, hunk.before[-1:], around, was[i:j], is_now[k:m]))
             if len(rows) < MOST_ROWS:
-                if not position and a.kind not in ("head", "body") and hunk.line > len(hunk.before):
-                    rows.append(_unchanged(a.text.partition(b"\n")[0]))
-                rows += islice(_rows(hunk, len(rows) > 0), MOST_ROWS - len(rows))
+                skipped = position or hunk.line - len(hunk.before)
+                if not position and a.kind not in ("head", "body") and skipped:
+                    rows.append(_unchanged(_first_line(a.text)))
+                    skipped -= 1
+                rows += islice(_rows(hunk, bool(rows and skipped)), MOST_ROWS - len(rows))
     status = (baseline.status, now.status)
     reordered = _reordered(old, new)
     same_edit = (status, now.failure) if status[0] != status[1] else reordered or sorted(edits)
@@ -69,9 +90,13 @@ def difference(baseline: Answer, now: Answer, old: View, new: View) -> Differenc
     )
 
 
+def _first_line(text: bytes) -> bytes:
+    return text[:1000].partition(b"\n")[0]
+
+
 def _reordered(old: View, new: View) -> bool:
     sizes = [[len(part.text) for part in view] for view in (old, new)]
-    if sizes[0] != sizes[1] or old[0] != new[0]:
+    if sizes[0] != sizes[1] or old[0] != new[0] or sum(sizes[0]) > _LARGEST_REORDERED:
         return False
     words = [
         sorted(re.findall(rb"\w+|\S", b"\n".join(part.text for part in view)))

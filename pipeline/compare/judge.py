@@ -7,7 +7,8 @@ import msgspec
 
 from pipeline.compare import causes, describe, groups
 from pipeline.compare.as_recorded import AsRecorded
-from pipeline.compare.verdict import UNSTEADY, Context, Difference, Noise, Verdict
+from pipeline.compare.varied import WRITTEN
+from pipeline.compare.verdict import UNSTEADY, Context, Difference, Noise, SetAside, Verdict
 from pipeline.compare.view import Part, View, Viewer
 from pipeline.console import printable
 from pipeline.recording.model import HOLDS, Answer, PhpError, Summary, short
@@ -49,9 +50,13 @@ class Judge:
         self._left_running: list[str] = []
         self._partly_compared: list[int] = []
         self._dying: list[int] = []
+        self._varied = self._writes = 0
 
     def see(self, was: Answer, now: Answer) -> tuple[View, View]:
         """Judges a pair, and returns what was compared."""
+        self._varied += len(was.varied)
+        was, now = self._as_recorded.old(was), self._as_recorded.of(now, was)
+        self._writes += sum(each.kind in WRITTEN for each in now.effects)
         if (earlier := self._after.get(now.sequence, "")) in self._broken_at:
             self._broken_at[now.sequence] = self._broken_at[earlier]
         self._titles.append((now.sequence, now.label))
@@ -155,6 +160,8 @@ class Judge:
             stale=list(self._unused),
             groups=groups.grouped(differences, baseline.php, hop.php),
             logged=logged,
+            writes=self._writes,
+            set_aside=SetAside(self._varied, hop.left_out, dict(self._as_recorded.ignored)),
             dying=self._dying,
             partly_compared=self._partly_compared,
             daemons=hop.daemons,

@@ -88,6 +88,14 @@ class Context(msgspec.Struct, frozen=True):
     unreached: list[str] = []
 
 
+class SetAside(msgspec.Struct, frozen=True):
+    """What was not compared, beside what normalizers hid."""
+
+    varied: int  # headers, cookies, files and rows with a value that varies on the old PHP
+    left_out: list[str]  # sessions, caches and logs
+    ignored: dict[str, int]  # how often each glob of `effects.ignore` matched, on both sides
+
+
 class Noise(NamedTuple):
     """What two runs of the old app show of a hop's differences."""
 
@@ -110,6 +118,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     stale: list[Accepted]
     groups: list[Group]
     logged: list[Logged]
+    writes: int  # changes of files and rows that were compared
+    set_aside: SetAside
     dying: list[int]  # the answers that end in the same fatal error on both sides
     partly_compared: list[int]
     daemons: list[str]

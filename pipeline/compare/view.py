@@ -4,17 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from pipeline import assets, content
-from pipeline.compare import canonical, jsonvalue
+from pipeline.compare import canonical, headers, jsonvalue
 from pipeline.compare.normalize import Normalizers
+from pipeline.compare.varied import ALWAYS_COMPARED, WRITTEN
 from pipeline.content import as_bytes, as_text
 from pipeline.recording.model import CUT_SHORT, Answer, Call, Effect
 from pipeline.requestfile.outline import Comparison
-
-_ALWAYS_COMPARED = ("content-type", "location", "allow", "set-cookie", CUT_SHORT)
 
 
 class Part(NamedTuple):
@@ -31,7 +31,7 @@ class Viewer:
     def __init__(self, comparison: Comparison, php: str = "", twin: "Viewer | None" = None) -> None:
         self._laid_out: dict[tuple[bytes, str, bool], bytes] = twin._laid_out if twin else {}
         self._comparison, self._php = comparison, php.encode()
-        self._headers = tuple(dict.fromkeys((*_ALWAYS_COMPARED, *comparison.headers)))
+        self._headers = dict.fromkeys((*ALWAYS_COMPARED, CUT_SHORT, *comparison.headers))
         self.normalizers = Normalizers(comparison.normalizers)
 
     def normalized(self, answer: Answer) -> View:
@@ -55,7 +55,7 @@ class Viewer:
             if isinstance(raw, Effect) and raw.job:
                 by_job[raw.job].append(Part(kind, text))
             else:
-                (files if kind == "file" else parts).append(Part(kind, text))
+                (files if kind in ("file", *WRITTEN) else parts).append(Part(kind, text))
         # Jobs run side by side, and a file's name may be volatile: both are sorted only now.
         return (*parts, *chain(*sorted(by_job.values())), *sorted(files))
 
@@ -80,8 +80,13 @@ class Viewer:
         if answer.failure:
             return f"NO ANSWER: {answer.failure}".encode()
         lines = [b"status: %d" % answer.status]
-        for name in self._headers:
-            values = [value for key, value in answer.headers if key == name]
+        by_name: dict[str, list[bytes]] = {name: [] for name in self._headers}
+        for name, value in sorted(answer.headers, key=itemgetter(0)):
+            if name in self._headers or headers.is_the_apps(name, value):
+                by_name.setdefault(name, []).append(headers.spelled(name, value))
+        for name, values in by_name.items():
+            if not values:
+                continue
             if name == "set-cookie":
                 values = [value for value in values if not self._is_ignored(value)]
             elif name == "content-type":
@@ -92,11 +97,18 @@ class Viewer:
                 for value in values
             ]
             lines += filter(None, sorted(set(found)) if name == "set-cookie" else found)
+        # A browser keeps the last of each cookie, so only the order of one name's lines counts.
+        cookies = sorted(answer.cookies, key=lambda cookie: cookie.partition(b"=")[0])
+        lines += [
+            self.normalizers.apply("location", b"cookie: " + cookie, answer)
+            for cookie, _ in groupby(cookies)
+            if not self._is_ignored(cookie)
+        ]
         lines += [f"capture {name}: found nothing".encode() for name in answer.missed]
         return b"\n".join(lines)
 
     def _is_ignored(self, cookie: bytes) -> bool:
-        name = as_text(cookie.partition(b" ")[0])
+        name = as_text(re.split(b"[ =]", cookie)[0])
         return any(fnmatchcase(name, glob) for glob in self._comparison.ignore_cookies)
 
     def _body(self, text: bytes, raw: bytes, answer: Answer) -> bytes:
@@ -117,6 +129,8 @@ class Viewer:
             text = canonical.mail(text)
         elif effect.kind == "file" and b"\0" in text:
             text = canonical.binary(text)
+        elif effect.kind in WRITTEN and self._php:
+            text = text.replace(self._php, b"<PHP>")
         return self.normalizers.apply("effect", effect.title + text, answer)
 
 

@@ -27,11 +27,10 @@ _SOURCE_WIDTH = 200
 def judge(baseline: Baseline, side: Side, new: Recording, files: Files) -> Verdict:
     outline, old = side.requests.outline(), baseline.recording()
     comparison = outline.comparison
-    fresh = map(AsRecorded(old.summary, comparison).of, new.answers())
     source_line = _source_line(side.source())
     judge = Judge(old.summary, new.summary, outline, source_line)
     with transcript.writing(baseline.files()) as add_old, transcript.writing(files) as add_new:
-        for was, now in zip(old.answers(), fresh, strict=True):
+        for was, now in zip(old.answers(), new.answers(), strict=True):
             old_view, new_view = judge.see(was, now)
             add_old(was, old_view)
             add_new(now, new_view)
@@ -50,8 +49,9 @@ def judge(baseline: Baseline, side: Side, new: Recording, files: Files) -> Verdi
 def write_transcript(recording: Recording, comparison: Comparison, files: Files) -> int:
     """Of a baseline alone. Returns how many errors PHP logged."""
     viewer, errors = Viewer(comparison, recording.summary.php), 0
+    as_recorded = AsRecorded(recording.summary, comparison)
     with transcript.writing(files) as add:
-        for answer in recording.answers():
+        for answer in map(as_recorded.old, recording.answers()):
             add(answer, viewer.view(answer))
             errors += sum(times for error, times in answer.errors if error.level != "log")
     return errors

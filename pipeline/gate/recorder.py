@@ -47,8 +47,12 @@ def record(
     spec = replace(spec, support_files=check.support_files)
     doing = f"Replaying {console.count(len(file.requests), 'request')} on PHP {php.version}"
     doing += " again, to see what varies" if again else ""
-    with serving.served(spec, setup, check.run) as site:
-        observers = [*_observers(site, file.contents), check]
+    with serving.opened_for(spec, setup) as site:
+        check.run(site)
+        writes = Writes(site)
+        serving.serve(site, setup)
+        writes.start()
+        observers = [*_observers(site, file.contents, writes), check]
         with site.timed("requests"), console.progress(doing, len(file.requests)) as advance:
             for request, answer in Session(site, file, observers).replay():
                 if answer.failure or answer.status >= 500:
@@ -81,15 +85,15 @@ def record_hop(side: Side, old: Summary, old_files: Tree, writer: Writer) -> Sum
     return msgspec.structs.replace(summary, broken=[*cannot_run, *summary.broken])
 
 
-def _observers(site: Site, contents: Contents) -> list[Observer]:
-    """Calls come last, as the commands in `effects` may make some."""
+def _observers(site: Site, contents: Contents, writes: Writes) -> list[Observer]:
+    """Writes and calls come last, as the commands in `effects` may make some."""
     return [
         LeakedSource(site),
         Errors(site),
         Mail(),
         Background(site),
-        Writes(site),
         NamedEffects(site, contents.effects),
+        writes,
         Reach(site),
         Calls(site),
     ]

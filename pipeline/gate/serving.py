@@ -1,6 +1,6 @@
 """Puts one side's app in a sandbox, sets it up and serves it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -49,24 +49,29 @@ def run_tests(side: Side, command: str) -> None:
 
 
 @contextmanager
-def served(
-    spec: SiteSpec, setup: Sealed[bool] | None = None, first: Callable[[Site], None] | None = None
-) -> Iterator[Site]:
-    """`setup` is the result of that step. Without one, setup runs here."""
-    sets_up = spec.serve.setup and (setup is None or setup.meta)
-    if setup is not None and not sets_up:
-        spec = replace(spec, files=laid_over(spec.files, setup))
-    with opened(spec) as site:
-        if first:
-            first(site)
-        site.pin_clock()
-        with site.timed("services"):
-            site.sandbox.await_services()
-        if sets_up:
-            with site.timed("setup"):
-                site.require("setup", str(spec.serve.setup))
-            traces.backdate(site)
-            site.daemons = site.others_running()
-        site.serve()
+def opened_for(spec: SiteSpec, setup: Sealed[bool] | None) -> Iterator[Site]:
+    """`setup` is the result of that step, whose files the site starts with."""
+    files = spec.files if setup is None else laid_over(spec.files, setup)
+    with opened(replace(spec, files=files)) as site:
         yield site
         site.sandbox.check_services()
+
+
+def serve(site: Site, setup: Sealed[bool] | None) -> None:
+    """Setup runs here, unless its result could be kept as files."""
+    site.pin_clock()
+    with site.timed("services"):
+        site.sandbox.await_services()
+    if (command := site.spec.serve.setup) and (setup is None or setup.meta):
+        with site.timed("setup"):
+            site.require("setup", command)
+        traces.backdate(site)
+        site.daemons = site.others_running()
+    site.serve()
+
+
+@contextmanager
+def served(spec: SiteSpec) -> Iterator[Site]:
+    with opened_for(spec, None) as site:
+        serve(site, None)
+        yield site

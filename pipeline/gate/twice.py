@@ -8,6 +8,7 @@ from pipeline import console
 from pipeline.errors import HopgateError
 from pipeline.gate import recorder
 from pipeline.gate.side import Side
+from pipeline.learn import variance
 from pipeline.recording.model import Answer, Summary
 from pipeline.recording.stored import Recording
 from pipeline.replay.soundness import Soundness
@@ -27,11 +28,14 @@ def record(
     side.install.run()
     contents = side.requests.file().contents
 
-    def run(writer: Writer, again: bool) -> Summary:
+    def run(writer: Writer, other: Recording | None) -> Summary:
+        again = other is not None
         soundness = Soundness(contents)
 
         def keep(request: Request, answer: Answer) -> None:
             soundness.see(request, answer)
+            if other is not None:
+                answer.varied = variance.between(answer, other.answer(answer.number))
             writer.add(answer)
 
         # Each run has a setup of its own, as what setup makes may vary too.
@@ -42,9 +46,9 @@ def record(
             _refuse_to_exclude_code(excluded, {*outdated.summary.loaded} - {*summary.loaded})
         return summary
 
-    other = sealed.write(places[1], key, Summary, lambda writer: run(writer, again=False))
-    _let_the_real_clock_move(other.meta, bool(contents.serve.services))
-    return Recording(sealed.write(places[0], key, Summary, lambda writer: run(writer, again=True)))
+    other = Recording(sealed.write(places[1], key, Summary, lambda writer: run(writer, None)))
+    _let_the_real_clock_move(other.summary, bool(contents.serve.services))
+    return Recording(sealed.write(places[0], key, Summary, lambda writer: run(writer, other)))
 
 
 def _let_the_real_clock_move(first: Summary, has_services: bool) -> None:

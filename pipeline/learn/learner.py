@@ -11,12 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, product
 
-from pipeline import pattern
-from pipeline.compare import diff, volatile
+from pipeline import diff, pattern
 from pipeline.compare.verdict import UNSTEADY
 from pipeline.compare.view import Part, View, Viewer
-from pipeline.compare.volatile import Findings, Spot
-from pipeline.learn import anchor
+from pipeline.learn import anchor, volatile
+from pipeline.learn.volatile import Findings, Spot
 from pipeline.recording.model import Answer
 from pipeline.requestfile.outline import VOLATILE, Normalizer
 

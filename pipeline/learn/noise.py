@@ -25,7 +25,8 @@ def found(
         views = old.view(first), old.view(second), new.view(now)
         if not hop_alone_broke and _varies_where_changed(*views):
             share[number] = "some"
-    learned, _ = learner.lesson(old, (alike(runs[:2], n) for n in share), baseline.answers())
+    every = map(AsRecorded(baseline.summary, comparison).old, baseline.answers())
+    learned, _ = learner.lesson(old, (alike(runs[:2], n) for n in share), every)
     steadied = comparison.plus(learned)
     old, new = Viewer(steadied, baseline.summary.php), Viewer(steadied, hop.summary.php)
     alike = AsRecorded(baseline.summary, steadied).in_each

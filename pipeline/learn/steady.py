@@ -37,7 +37,9 @@ def lesson(
     php, numbers = runs[0].summary.php, varying(comparison, runs)
     alike = AsRecorded(runs[0].summary, comparison).in_each
     found, reasons = learner.lesson(
-        Viewer(comparison, php), (alike(runs, n) for n in numbers), runs[0].answers()
+        Viewer(comparison, php),
+        (alike(runs, n) for n in numbers),
+        map(AsRecorded(runs[0].summary, comparison).old, runs[0].answers()),
     )
     numbers = varying(comparison.plus(found), runs, numbers)
     why = {n: reasons.get(n, "it varies in a way that no normalizer covers") for n in numbers}

@@ -23,4 +23,4 @@ def answer(stored: dict[str, Any], format_: int) -> Answer:
     if format_ in _HELD:  # these have each byte of a header as a Latin-1 letter
         headers = [(name, value.encode("latin-1")) for name, value in stored.get("headers", ())]
         stored = stored | {"headers": headers}
-    return msgspec.convert(stored, Answer)
+    return msgspec.convert(stored, Answer, str_keys=True)

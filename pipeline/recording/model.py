@@ -14,7 +14,8 @@ FORMAT = 3
 CALL_HEADERS, BACKGROUND, ROW_ORDER = "the headers of calls", "background work", "the order of rows"
 HIDDEN_ERRORS = "the errors of jobs, of exception handlers and of the app's own log"
 CODE = "what the old PHP could compile and call"
-HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER, HIDDEN_ERRORS, CODE)
+WRITES, HEADERS = "the files and rows that requests wrote", "most headers, and cookies' values"
+HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER, HIDDEN_ERRORS, CODE, WRITES, HEADERS)
 # The ways in which saved recordings have hidden their secrets.
 FIELDS_ONLY, UNSALTED = "fields only", "unsalted"
 UNCAUGHT = "uncaught"  # the level of an exception that only the app's own handler took
@@ -71,6 +72,23 @@ class Effect(msgspec.Struct, frozen=True, omit_defaults=True):
         return b"%s: %s\n" % (self.kind.encode(), self.name)
 
 
+class Spot(msgspec.Struct, frozen=True, array_like=True):
+    """Where a value varies in a line. It holds none of the line's text."""
+
+    gap: int  # the bytes between the last spot and this one
+    shape: str  # a pattern
+
+
+class Varied(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A header, a cookie, a written file or a row that differed between the baseline's runs."""
+
+    kind: str
+    name: str  # a digest of its name, once that is masked
+    name_spots: list[Spot] = []
+    lines: dict[int, list[Spot]] | None = None  # None when it varies as a whole
+    comes_and_goes: bool = False  # then `name` is of its folder or its table
+
+
 class Answer(msgspec.Struct, omit_defaults=True):
     number: int
     sequence: str
@@ -85,6 +103,8 @@ class Answer(msgspec.Struct, omit_defaults=True):
     calls: list[Call] = []
     effects: list[Effect] = []  # the last answer of a sequence has the sequence's
     cookie_words: list[bytes] = []  # the parts of cookies' values that it repeats
+    cookies: list[bytes] = []  # each that it sets, with its value and its attributes
+    varied: list[Varied] = []  # in a baseline
     id: str = ""  # the request's; unlike the number, it stays when other requests are added
 
     @property
@@ -126,6 +146,7 @@ class Summary(msgspec.Struct, frozen=True):
     source: str  # a digest of the app's files
     loaded: list[str] = []
     wrote: list[str] = []
+    left_out: list[str] = []  # the sessions, caches and logs that were written
     uncompilable: list[PhpError] = []
     seconds: dict[str, float] = {}
     hiding: str = ""  # how its secrets are hidden, if they are

@@ -28,7 +28,7 @@ def _without_log(answer: Answer) -> Answer:
 def write(path: Path, recording: Recording, files: Tree, hide: Callable[[Answer], Answer]) -> None:
     # The names of the files written include session ids, which are cookie values.
     summary = msgspec.structs.replace(
-        recording.summary, seconds={}, wrote=[], hiding=UNSALTED, format=FORMAT
+        recording.summary, seconds={}, wrote=[], left_out=[], hiding=UNSALTED, format=FORMAT
     )
     head = {"hopgate_recording": summary.format, "count": len(recording), "summary": summary}
     listed = (

@@ -34,6 +34,23 @@ def parsed(set_cookie: str, now: float) -> tuple[str, str | None]:
     return name, None if expired or value in ("", '""', "deleted") else value
 
 
+def spelled(set_cookie: bytes) -> bytes:
+    """In one way. PHP versions differ in how they write a space, a date and an attribute."""
+    pair, *rest = as_text(set_cookie).split(";")
+    attributes = {}
+    for name, _, value in (attribute.strip().partition("=") for attribute in rest):
+        if name.lower() == "expires":
+            with suppress(ValueError, OverflowError):
+                value = parsedate_to_datetime(value).isoformat()
+        attributes[name.lower()] = (
+            value.lower() if name.lower() in ("samesite", "domain") else value
+        )
+    named = (
+        f"{name}={value}".removesuffix("=") for name, value in sorted(attributes.items()) if name
+    )
+    return as_bytes("; ".join([pair.strip().replace("+", "%20"), *named]))
+
+
 class Cookies:
     """Knows every value that the app has set in one replay."""
 

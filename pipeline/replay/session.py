@@ -9,7 +9,7 @@ from pipeline.content import as_text
 from pipeline.errors import HopgateError
 from pipeline.recording.model import TIMED_OUT, Answer
 from pipeline.replay import decode, encode, phplog
-from pipeline.replay.cookies import Cookies, Jar
+from pipeline.replay.cookies import Cookies, Jar, spelled
 from pipeline.replay.observer import Observer, Turn
 from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.request import Request
@@ -88,6 +88,9 @@ class Session:
         else:
             now = time.time() if site.spec.instant is None else site.spec.instant + second
             answer.status, answer.body = response.status, response.body
+            answer.cookies = [
+                spelled(text) for name, text in response.headers if name == "set-cookie"
+            ]
             answer.headers = self._cookies.take(response.headers, visitor.jar, now)
         for name, text in request.capture.items():
             found = None if isinstance(response, str) else captured_by(text, response)

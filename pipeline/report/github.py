@@ -37,7 +37,12 @@ def _text(text: str) -> str:
 
 
 def _markdown(verdict: Verdict) -> str:
-    facts = [sentences.basis(verdict), sentences.reach(verdict), *sentences.cautions(verdict)]
+    facts = [
+        sentences.basis(verdict),
+        sentences.reach(verdict),
+        *sentences.writes(verdict),
+        *sentences.cautions(verdict),
+    ]
     blocks = [f"### {_text(sentences.headline(verdict))}", *map(_text, facts)]
     by_number = {each.number: each for each in verdict.differences}
     for position, group in enumerate(verdict.groups[:_MOST], 1):

@@ -26,6 +26,8 @@ def write(path: Path, verdict: Verdict) -> None:
             "differences": [_difference(each) for each in verdict.differences],
             "broken": [_cause(each) for each in verdict.broken],
             "dead_code": [_cause(each) | {"reason": reason} for each, reason in verdict.dead_code],
+            "writes": verdict.writes,
+            "set_aside": verdict.set_aside,
             "not_sent": verdict.context.not_sent.requests,
             "baseline_lacks": verdict.lacking,
             "cautions": list(sentences.cautions(verdict)),

@@ -72,6 +72,24 @@ def reach(verdict: Verdict) -> str:
     return text
 
 
+def writes(verdict: Verdict) -> Iterator[str]:
+    aside, parts = verdict.set_aside, []
+    if verdict.writes:
+        yield f"Writes: {count(verdict.writes, 'change')} of a file or a row compared."
+    if aside.varied:
+        parts.append(
+            f"what varies on the old PHP in headers, cookies and writes ({aside.varied:,})"
+        )
+    if aside.left_out:
+        parts.append(f"sessions, caches and logs ({len(aside.left_out):,})")
+    if ignored := [glob for glob, times in aside.ignored.items() if times]:
+        parts.append(f"{some(ignored, 3)} by effects.ignore")
+    if hid := sum(did.times for did in verdict.hidden.values()):
+        parts.append(f"{count(hid, 'value')} by normalizers")
+    if parts:
+        yield f"Set aside: {'; '.join(parts)}."
+
+
 def cautions(verdict: Verdict) -> Iterator[str]:
     if short(verdict.php) == short(verdict.baseline_php):
         yield (

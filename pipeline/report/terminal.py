@@ -36,7 +36,7 @@ def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
         yield from _suggestions(verdict)
     yield from _broken(verdict)
     yield from (render(Styled(caution, "yellow")) for caution in sentences.cautions(verdict))
-    facts = [sentences.basis(verdict), sentences.reach(verdict)]
+    facts = [sentences.basis(verdict), sentences.reach(verdict), *sentences.writes(verdict)]
     if errors := [each for each in verdict.logged if each.cause.error.level != "log"]:
         facts.append(
             f"PHP logged {count(sum(each.times for each in errors), 'error')} "

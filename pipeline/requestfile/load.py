@@ -121,6 +121,7 @@ class RequestFile:
             tuple(name.lower() for name in compare.headers),
             tuple(compare.ignore_cookies),
             "all" if compare.errors is True else compare.errors or "fatal",
+            tuple(self.contents.effects.ignore),
         )
 
     def require_requests(self) -> None:
@@ -171,6 +172,9 @@ class RequestFile:
             for each in self.sequences
         ]
         rest = _stated(self.contents, {"defaults", "effects", "allow_weak_baseline"})
+        # Like a normalizer, `effects.ignore` bears on the comparison alone.
+        if rest.get("effects", {}).pop("ignore", None) and not rest["effects"]:
+            del rest["effects"]
         return digest(self._serving, json.dumps([sequences, rest]), sorted(self.uploads.items()))
 
 

@@ -44,6 +44,7 @@ class Comparison(msgspec.Struct, frozen=True):
     headers: tuple[str, ...] = ()
     ignore_cookies: tuple[str, ...] = ()
     errors: str = "fatal"
+    ignored_writes: tuple[str, ...] = ()
 
     def plus(self, more: Sequence[Normalizer]) -> "Comparison":
         return msgspec.structs.replace(self, normalizers=(*self.normalizers, *more))

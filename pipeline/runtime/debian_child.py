@@ -24,7 +24,7 @@ def fetch(image: str, architecture: str, prefix: Path) -> None:
     installer = (assets.PHP / "install-extensions.sh").read_text()
     command = ["sh", "-c", _SCRIPT, "fetch", installer, architecture]
     image_id = engine.image(api, image, passive=False)["Id"]
-    with engine.labelled(api, engine.Owner.of(prefix.parent), "") as labels:
+    with engine.labelled(api, engine.Owner.of(prefix.parent, "libfaketime")) as labels:
         container = api.create_container(image_id, command, labels=labels)
         api.start(container)
         if api.wait(container)["StatusCode"]:

@@ -52,7 +52,11 @@ def build(
     files = {name: text.encode() for name, text in texts.items()} | dict(extra)
     files |= {
         path.name: path.read_bytes()
-        for path in (*assets.PHP.glob("*.php"), assets.PHP / "sendmail.sh")
+        for path in (
+            *assets.PHP.glob("*.php"),
+            assets.PHP / "sendmail.sh",
+            assets.PHP / "changes.pl",
+        )
     }
     if ca is not None:
         # The folder matters too: OpenSSL still looks there when an app names its own bundle.

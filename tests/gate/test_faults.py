@@ -56,6 +56,7 @@ def test_a_signal_at_each_step(red, tmp_path, number, step):
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == (-9 if number == signal.SIGKILL else 130)
     held.unlink()
+    red.commit()
     assert_recovers(red)
 
 

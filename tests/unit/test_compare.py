@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.compare import describe, diff, jsonfield, jsonvalue
+from pipeline import diff
+from pipeline.compare import describe, jsonfield, jsonvalue
 from pipeline.compare.hiding import Hider
 from pipeline.compare.view import Viewer
 from pipeline.proxy import fields

@@ -5,14 +5,12 @@ import re
 import shlex
 import sqlite3
 import stat
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from fnmatch import fnmatchcase
-from pathlib import Path
 
-from pipeline.content import as_bytes, as_text
+from pipeline.content import as_bytes
 from pipeline.recording.model import Answer, Effect
+from pipeline.replay import sqlite
 from pipeline.replay.observer import Observer, Turn
 from pipeline.replay.rows import cell
 from pipeline.requestfile.model import Effects
@@ -79,23 +77,19 @@ def _matching(site: Site, glob: str) -> list[tuple[bytes, bytes]]:
 
 def _database(site: Site, name: bytes, path: bytes) -> Effect:
     """One line a row."""
-    with tempfile.TemporaryDirectory() as folder:
-        for suffix in ("", "-wal", "-journal"):
-            if (data := site.read(path + suffix.encode())) is not None:
-                Path(folder, f"db{suffix}").write_bytes(data)
-        try:
-            with closing(sqlite3.connect(f"{folder}/db")) as database:
-                database.text_factory = as_text
-                tables = database.execute(_TABLES).fetchall()
-                text = "".join(line for table, _ in tables for line in _lines(database, table))
-        except sqlite3.Error as error:
-            return Effect("sqlite", name, FAILED + f"is no SQLite database ({error}).\n".encode())
+    files = {suffix: site.read(path + suffix) for suffix in (b"", *sqlite.BESIDE)}
+    try:
+        with sqlite.opened({s: data for s, data in files.items() if data is not None}) as database:
+            tables = database.execute(_TABLES).fetchall()
+            text = "".join(line for table, _ in tables for line in _lines(database, table))
+    except sqlite3.Error as error:
+        return Effect("sqlite", name, FAILED + f"is no SQLite database ({error}).\n".encode())
     ordered = [as_bytes(table) for table, is_keyless in tables if is_keyless]
     return Effect("sqlite", name, as_bytes(text), ordered)
 
 
 def _lines(database: sqlite3.Connection, table: str) -> Iterator[str]:
-    rows = database.execute('SELECT * FROM "{}" NOT INDEXED'.format(table.replace('"', '""')))
+    rows = database.execute(f"SELECT * FROM {sqlite.quoted(table)} NOT INDEXED")
     columns = [column[0] for column in rows.description]
     yield f"{table} has {', '.join(columns)}\n"
     for row in rows:

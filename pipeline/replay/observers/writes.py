@@ -1,28 +1,144 @@
-"""The files that requests write."""
+"""What each request wrote: files made, changed or removed, and the rows of SQLite databases."""
 
+import gzip
+import hashlib
+import re
+import sqlite3
 import stat
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
 
 from msgspec.structs import replace
 
+from pipeline import assets, content, diff
 from pipeline.console import printable
-from pipeline.recording.model import Answer, Summary
+from pipeline.recording.model import Answer, Effect, Summary
+from pipeline.replay import sqlite
 from pipeline.replay.observer import Observer, Turn
-from pipeline.runtime.protocol import APP, TMP
+from pipeline.runtime.protocol import APP
+from pipeline.sandbox.changes import Change, Changes, File
 from pipeline.sandbox.site import Site
 
-_MOST_WRITTEN = 1000
+_MOST_NAMED = 1000
+_LONGEST_DIFF = 4 << 20
+_USUAL_MODE = stat.S_IFREG | 0o644
+_TEXT_KEY = re.compile(rb", table [^,]*, .*='")
+
+
+def _name(path: bytes) -> bytes:
+    return (b"/" + path).removeprefix(f"{APP}/".encode())
 
 
 class Writes(Observer):
+    """It is made before setup runs, and must come after the other observers that add rows."""
+
     def __init__(self, site: Site) -> None:
-        self._site, self._since = site, int(site.relay.ask("now")[0]) - 1
-        self._at_first = set(site.walk([APP, TMP], self._since, everything=False))
+        table = assets.table("writes")
+        files = rf"(?ix)/(?:(?:{table['folders']})/|(?:{table['files']})$)"
+        self._is_left_out = re.compile(files.encode()).search
+        self._is_cache_table = re.compile(table["tables"].encode(), re.IGNORECASE).fullmatch
+        self._changes = Changes(site, lambda path: not self._is_left_out(b"/" + path))
+        self._databases: dict[bytes, dict[str, sqlite.Table]] = {}
+        self._left_out: set[bytes] = set()
+
+    def start(self) -> None:
+        """What setup wrote is no request's doing."""
+        for _ in self._changes.take():
+            pass
+        self._changes.written.clear()
 
     def see(self, turn: Turn, answer: Answer) -> None:
-        """They are listed for the whole replay."""
+        databases: dict[bytes, dict[bytes, File | None]] = {}
+        for change in self._changes.take():
+            if (found := self._part_of_a_database(change)) is None:
+                answer.effects.append(Effect("write", _name(change.path), _described(change)))
+            else:
+                databases.setdefault(found[0], {})[found[1]] = change.old
+        for path, before in databases.items():
+            answer.effects += self._rows(path, before)
+        kept = [each for each in answer.effects if not self._is_a_cache(each)]
+        self._left_out.update(b"table " + e.table for e in answer.effects if self._is_a_cache(e))
+        answer.effects = kept
 
     def finish(self, summary: Summary) -> Summary:
-        now = set(self._site.walk([APP, TMP], self._since, everything=False))
-        files = (path for path, entry, _ in now - self._at_first if stat.S_ISREG(entry.mode))
-        names = (printable(b"/" + path).removeprefix(f"{APP}/") for path in files)
-        return replace(summary, wrote=sorted(names)[:_MOST_WRITTEN])
+        self._changes.close()
+        written = sorted(self._changes.written)
+        left_out = [_name(path) for path in written if self._is_left_out(b"/" + path)]
+        return replace(
+            summary,
+            wrote=[printable(_name(path)) for path in written[:_MOST_NAMED]],
+            left_out=[*map(printable, (*sorted(self._left_out), *left_out[:_MOST_NAMED]))],
+        )
+
+    def _is_a_cache(self, each: Effect) -> bool:
+        table = each.table.rpartition(b".")[2]
+        return bool(table and self._is_cache_table(table) and _TEXT_KEY.search(each.name))
+
+    def _part_of_a_database(self, change: Change) -> tuple[bytes, bytes] | None:
+        """The database's path, and what this file's name adds to it."""
+        sides = [file.data for file in (change.old, change.new) if file and file.data]
+        if sides and all(data.startswith(sqlite.MAGIC) for data in sides):
+            return change.path, b""
+        for suffix in (each for each in (*sqlite.BESIDE, b"-shm") if change.path.endswith(each)):
+            main = self._changes.held(path := change.path.removesuffix(suffix))
+            if main is None or main.data.startswith(sqlite.MAGIC) or not main.data:
+                return path, suffix
+        return None
+
+    def _rows(self, path: bytes, before: dict[bytes, File | None]) -> list[Effect]:
+        now = {suffix: self._changes.held(path + suffix) for suffix in (b"", *sqlite.BESIDE)}
+
+        def read(files: dict[bytes, File | None]) -> dict[str, sqlite.Table]:
+            return sqlite.tables(
+                {s: file.data for s in now if (file := files[s])} if files[b""] else {}
+            )
+
+        try:
+            old = self._databases.get(path) or read(now | before)
+            new = self._databases[path] = read(now)
+        except sqlite3.Error:  # it is compared as any other file
+            self._databases.pop(path, None)
+            change = Change(path, (now | before)[b""], now[b""])
+            return [Effect("write", _name(path), _described(change))]
+        return list(sqlite.changed_rows(content.as_text(_name(path)), old, new))
+
+
+def _described(change: Change) -> bytes:
+    """As a diff, so that a line added to a long file is all that is kept of it."""
+    old, new = change.old, change.new
+    if new is None:
+        return b"removed"
+    how = b"made" if old is None else b"changed"
+    if stat.S_ISLNK(new.mode):
+        return b"%s, a link to %s" % (how, new.data)
+    if new.mode != (_USUAL_MODE if old is None else old.mode):
+        how += b", mode %o" % stat.S_IMODE(new.mode)
+    if not new.is_whole:
+        return b"%s\n(a large file, sha1 %s)" % (how, new.data)
+    was, now = (_unzipped(file.data) if file else b"" for file in (old, new))
+    lines = b"" if b"\0" in now else b"\n".join(_diff(was, now, old is None))
+    if b"\0" in now or b"\0" in lines or len(lines) > _LONGEST_DIFF:
+        lines = b"(not shown, sha256 %s)" % hashlib.sha256(now).hexdigest().encode()
+    return b"%s\n%s" % (how, lines)
+
+
+def _diff(old: bytes, new: bytes, is_made: bool) -> Iterator[bytes]:
+    if is_made:
+        yield new
+        return
+    a, b = old.split(b"\n"), new.split(b"\n")
+    for i, j, k, m in diff.blocks(a, b):
+        yield b"at line %d:" % (i + 1)
+        yield from (b"was: " + line for line in a[i:j])
+        yield from (b"now: " + line for line in b[k:m])
+
+
+def _unzipped(data: bytes) -> bytes:
+    """Packed bytes depend on zlib's version, and say nothing to a reader."""
+    if data.startswith(b"\x1f\x8b"):
+        with suppress(OSError, EOFError, zlib.error), gzip.open(BytesIO(data)) as file:
+            if len(text := file.read(content.BODY_LIMIT + 1)) <= content.BODY_LIMIT:
+                return b"(gzip)\n" + text
+    return data

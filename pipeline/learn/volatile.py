@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from rapidfuzz.distance import Levenshtein
 
-from pipeline.compare import diff
+from pipeline import diff
 
 # A value, as coarsely as it can be told from the markup around it.
 _VALUES = re.compile(rb"&#?\w{1,10};|(?:[\w+/.%=:~-]|\\/)+|[ \t]+|.", re.DOTALL)
