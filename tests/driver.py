@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -40,7 +41,7 @@ class App:
         self.path.mkdir(parents=True, exist_ok=True)
         self.settings = {"from": "7.4", "runtime": "native"}
         self.new = "8.0"
-        self.env = {k: v for k, v in os.environ.items() if not k.startswith("GITHUB_")} | {
+        self.env = {k: v for k, v in os.environ.items() if not re.match("GITHUB_|CI$", k)} | {
             "XDG_STATE_HOME": str(home / "state"),
             "XDG_DATA_HOME": str(home / "data"),
             # With no engine to fall back on, no test can make one ask a registry for an image.

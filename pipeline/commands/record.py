@@ -1,10 +1,16 @@
 """`replay:record`"""
 
+from msgspec.structs import replace
+
 from pipeline import console
 from pipeline.compare.as_recorded import AsRecorded
+from pipeline.compare.hiding import Hider, StandIns
+from pipeline.compare.named_secrets import proof
 from pipeline.gate.baseline import Baseline, size
 from pipeline.gate.worktree import SAVED
 from pipeline.recording import saved
+from pipeline.recording.model import SALTED, Answer
+from pipeline.workspace import sealed
 
 
 def record(baseline: Baseline) -> None:
@@ -15,6 +21,33 @@ def record(baseline: Baseline) -> None:
             "run replay:repin first."
         )
         return
-    hide = AsRecorded(recording.summary, baseline.requests.outline().comparison).as_saved
-    saved.write(path, recording, baseline.old.source().files, hide)
+    summary, comparison = recording.summary, baseline.requests.outline().comparison
+    # Taken from the pin, so that saving the same baseline again changes few lines.
+    salt = sealed.digest(baseline.old.find().name, summary.source)
+    recorded = AsRecorded(summary, summary, replace(comparison, ignored_writes=()))
+    named = recorded.named
+    credentials = [*map(named.in_bytes, summary.credentials)]
+    hider = Hider(comparison.normalizers, StandIns(salt.encode(), is_public=True), credentials)
+
+    def hidden(answer: Answer) -> Answer:
+        answer = hider.without_secrets(recorded.old(answer))
+        return replace(
+            answer, request=named.in_text(answer.request), name=named.in_text(answer.name)
+        )
+
+    for answer in recording.answers():
+        recorded.old(answer)  # to see which secrets it has
+    used = {name: summary.secrets[name] for name in sorted(named.used)}
+    # The names of the files written include session ids, which are cookie values.
+    summary = replace(summary, seconds={}, wrote=[], left_out=[], secrets={}, credentials=[])
+    summary = replace(
+        named.in_all(summary),
+        hiding=SALTED,
+        salt=salt,
+        hidden_names=list(used),
+        proof=proof(used, salt) if used else "",
+    )
+    saved.write(
+        path, summary, len(recording), map(hidden, recording.answers()), baseline.old.source().files
+    )
     console.say(f"Saved {size(recording)} in {path}.")

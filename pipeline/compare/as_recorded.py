@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from pipeline.compare import varied
-from pipeline.compare.hiding import Hider
+from pipeline.compare.hiding import Hider, StandIns
 from pipeline.compare.ignoring import Ignoring
+from pipeline.compare.named_secrets import NamedSecrets
+from pipeline.content import as_bytes, as_text
 from pipeline.proxy import secrets
 from pipeline.recording import model
 from pipeline.recording.model import Answer, Call, Summary
@@ -15,24 +17,34 @@ from pipeline.requestfile.outline import Comparison
 
 
 class AsRecorded:
-    def __init__(self, baseline: Summary, comparison: Comparison) -> None:
+    """`fresh` is of the replay that is compared with the baseline."""
+
+    def __init__(self, baseline: Summary, fresh: Summary, comparison: Comparison) -> None:
+        self._baseline, self._named_headers = baseline, comparison.headers
         self._lacks = {*model.HOLDS} - {*baseline.holds}
-        self._hiding, self._named_headers = baseline.hiding, comparison.headers
-        self._hider = Hider(comparison.normalizers)
+        self.named = NamedSecrets(baseline, fresh.secrets)
         self._ignoring = Ignoring(comparison.ignored_writes)
         self.ignored = self._ignoring.times  # by glob
+        salt = baseline.salt.encode()
+        credentials = [self.named.in_bytes(each) for each in fresh.credentials] if salt else []
+        self._hider = Hider(comparison.normalizers, StandIns(salt, bool(salt)), credentials)
 
     def old(self, was: Answer) -> Answer:
         """An answer of the baseline itself."""
-        return self._as_far_as_compared(was, was)
+        return self.named.in_answer(self._as_far_as_compared(was, was))
 
     def of(self, answer: Answer, was: Answer) -> Answer:
         """A fresh answer as it would stand in the baseline, in the place of `was`."""
-        answer = self._as_far_as_compared(answer, was)
-        if self._hiding == model.FIELDS_ONLY:
+        answer, hiding = self._as_far_as_compared(answer, was), self._baseline.hiding
+        if self._baseline.has_digests:
+            answer = replace(answer, calls=[*map(with_digests, answer.calls)])
+        if hiding == model.FIELDS_ONLY:
             calls = [*map(_without_secret_fields, answer.calls)]
-            return replace(answer, calls=calls, cookie_words=[])
-        return self.as_saved(answer) if self._hiding else answer
+            answer = replace(answer, calls=calls, cookie_words=[])
+        elif hiding == model.UNSALTED:
+            answer = self._hider.without_secrets(answer)
+        answer = self.named.in_answer(answer)
+        return self._hider.without_secrets(answer) if hiding == model.SALTED else answer
 
     def in_each(self, runs: Sequence[Recording], number: int) -> list[Answer]:
         """One answer as each run gave it. The first run is the baseline."""
@@ -42,10 +54,6 @@ class AsRecorded:
     def _as_far_as_compared(self, answer: Answer, was: Answer) -> Answer:
         answer = self._trimmed(answer) if self._lacks else answer
         return self._ignoring.of(varied.set_aside(answer, was.varied) if was.varied else answer)
-
-    def as_saved(self, answer: Answer) -> Answer:
-        has_secrets = answer.calls or answer.cookie_words
-        return self._hider.without_secrets(answer) if has_secrets else answer
 
     def _trimmed(self, answer: Answer) -> Answer:
         calls, effects = answer.calls, answer.effects
@@ -68,6 +76,12 @@ class AsRecorded:
                 answer, errors=[e for e in answer.errors if e[0].level != model.UNCAUGHT]
             )
         return replace(answer, calls=calls, effects=effects)
+
+
+def with_digests(call: Call) -> Call:
+    lines = (as_text(line).partition(": ") for line in call.headers.splitlines())
+    hidden = secrets.in_headers([(name, value) for name, _, value in lines], secrets.digested)
+    return replace(call, headers=as_bytes("".join(f"{name}: {value}\n" for name, value in hidden)))
 
 
 def _without_secret_fields(call: Call) -> Call:

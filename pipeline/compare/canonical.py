@@ -2,16 +2,22 @@
 
 import codecs
 import hashlib
+import json
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import chain, zip_longest
 
-from pipeline import content
+from pipeline import content, pattern
 from pipeline.compare import jsonvalue
 from pipeline.requestfile.outline import Comparison
 
 _TEXTUAL = re.compile(r"^$|^text/|json|[/+]xml|script|urlencoded|yaml")
 _MARKUP = re.compile(r"^$|html|xml|css|script")
+_HAS_TAGS = re.compile(r"^$|html|xml")
+# A browser shows or sends these as they are: <pre>, <textarea>, and an attribute's value.
+_KEEPS_SPACES = r"""(?sx) <((?i:pre|textarea))[\s>].*?(?:</(?i:\1)|\z)
+    | =(?:"(?:[^"\t\n ]++|\ (?![ \t\n]))*+[^"]++" | '(?:[^'\t\n ]++|\ (?![ \t\n]))*+[^']++')"""
 _SPACES = re.compile(rb"  +")
 _TABS_AS_SPACES = bytes.maketrans(b"\t", b" ")
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
@@ -36,9 +42,24 @@ def body(
     # In CSV, YAML or an export of fixed-width records, each space is data.
     if is_download or not comparison.fold_whitespace:
         return text
-    if _MARKUP.search(media_type):
-        return _folded(text.translate(_TABS_AS_SPACES))
-    return _folded(text) if media_type == "text/plain" else text
+    if not (_MARKUP.search(media_type) or media_type == "text/plain"):
+        return text
+    folded = _folded if media_type == "text/plain" else _folded_markup
+    if comparison.fold_everywhere:
+        return folded(text)
+    # It breaks XML, and what scripts compare with "OK".
+    lead = text[: len(text) - len(text.lstrip())] if text[:1].isspace() else b""
+    said = b"(starts with whitespace: %s)\n" % json.dumps(lead.decode()).encode() if lead else b""
+    spans = pattern.compiled(_KEEPS_SPACES).spans(text) if _HAS_TAGS.search(media_type) else []
+    if not spans:
+        return said + folded(text)
+    pieces = folded(pattern.spliced(text, spans, lambda *_: b"\0")).split(b"\0")
+    kept = (text[start:end] for start, end in spans)
+    return said + b"".join(chain(*zip_longest(pieces, kept, fillvalue=b"")))
+
+
+def _folded_markup(text: bytes) -> bytes:
+    return _folded(text.translate(_TABS_AS_SPACES))
 
 
 def _folded(text: bytes) -> bytes:

@@ -8,6 +8,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from pipeline.compare.verdict import Cause, Difference, Logged
+from pipeline.compare.view import Part, View
 from pipeline.recording.model import UNCAUGHT, Answer, PhpError
 
 _SEVERITY = {"fatal": 0, UNCAUGHT: 0, "warning": 1, "notice": 2, "deprecated": 3, "log": 4}
@@ -80,6 +81,8 @@ class Causes:
         ]
 
 
-def compared(errors: list[PhpError], level: str) -> list[PhpError]:
+def as_a_part(errors: list[PhpError], level: str) -> View:
     """Those that `compare.errors` makes a difference."""
-    return [e for e in errors if _SEVERITY[e.level] <= _COMPARED[level]]
+    counted = (each for each in errors if _SEVERITY[each.level] <= _COMPARED[level])
+    lines = sorted({f"new PHP error: {e.level}: {e.message} in {e.file}" for e in counted})
+    return (Part("errors", "\n".join(lines).encode()),) if lines else ()

@@ -83,6 +83,7 @@ def difference(baseline: Answer, now: Answer, old: View, new: View) -> Differenc
         baseline=digest(old),
         answer=digest(new),
         edits_digest=digest(placed),
+        places=len(placed),
         answered=not now.failure,
         cut=len(rows) >= MOST_ROWS,
         status=status,

@@ -20,6 +20,7 @@ _BARE_WORD = (
     r'(?:"(?:[^"\\]++|\\.)*+"|(?:-?\d++(?:\.\d++)?(?:[eE][+-]?\d++)?|true|false|null)(?![^\s,\]}]))'
     r'(*SKIP)(*F)|[^\s"{}\[\],:][^"{}\[\],\n]*(?<!\s)'
 )
+_KEY = r'"(?:[^"\\]++|\\.)*+"(*SKIP)(?=\s*:)'
 _MARKED = re.compile(f'"{_MARK}([^"]*)"'.encode())
 
 
@@ -46,6 +47,10 @@ def _compact(text: bytes) -> bytes | None:
         return _encode(_decode(text)) if len(text) <= SIZE_LIMIT else None
     except (ValueError, RecursionError, ArithmeticError):
         return None
+
+
+def key_order(text: bytes) -> list[bytes]:
+    return [text[start:end] for start, end in pattern.compiled(_KEY).spans(text)]
 
 
 def canonical(normalized: bytes, raw: bytes) -> bytes | None:

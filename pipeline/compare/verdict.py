@@ -36,6 +36,7 @@ class Difference(msgspec.Struct, frozen=True):
     baseline: str  # digests, for accepting
     answer: str
     edits_digest: str
+    places: int = 0  # how many edits it has
     answered: bool = True
     cut: bool = False  # the rows are not the whole diff
     status: tuple[int, int] = (0, 0)
@@ -120,6 +121,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     logged: list[Logged]
     writes: int  # changes of files and rows that were compared
     set_aside: SetAside
+    reordered: list[int]  # the answers whose JSON has its keys in another order
+    changed_secrets: list[str]
     dying: list[int]  # the answers that end in the same fatal error on both sides
     partly_compared: list[int]
     daemons: list[str]

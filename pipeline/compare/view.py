@@ -32,6 +32,7 @@ class Viewer:
         self._laid_out: dict[tuple[bytes, str, bool], bytes] = twin._laid_out if twin else {}
         self._comparison, self._php = comparison, php.encode()
         self._headers = dict.fromkeys((*ALWAYS_COMPARED, CUT_SHORT, *comparison.headers))
+        self.last_body = b""  # as the normalizers left it
         self.normalizers = Normalizers(comparison.normalizers)
 
     def normalized(self, answer: Answer) -> View:
@@ -112,6 +113,7 @@ class Viewer:
         return any(fnmatchcase(name, glob) for glob in self._comparison.ignore_cookies)
 
     def _body(self, text: bytes, raw: bytes, answer: Answer) -> bytes:
+        self.last_body = text
         key = (text, content.media_type(answer.header("content-type")), answer.is_download)
         if key not in self._laid_out:
             self._laid_out.clear()

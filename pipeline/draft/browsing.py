@@ -10,15 +10,16 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pipeline import content, pattern
 from pipeline.content import as_bytes, as_text, header
 from pipeline.draft import captures
+from pipeline.draft.passwords import Passwords
 from pipeline.draft.requests import TOKEN_NAME, DraftRequest, as_form, literal
 from pipeline.errors import HopgateError
 from pipeline.proxy import fields, har, secrets
 from pipeline.proxy.har import Entry
 from pipeline.runtime.protocol import ADDRESS
 
-_PASSWORD = re.compile(r"(?i)passw|passphrase|(?<![a-z])(?:pass|pwd)(?![a-z])")
 _MEDIA = re.compile(r"^(?:image|font|audio|video)/|font")
 _KEPT_HEADERS = re.compile(r"x-(?!client-data|forwarded|devtools).*|authorization")
+_JSON_FIELD = re.compile(r'"([^"\\]+)"\s*:\s*"((?:[^"\\]|\\.)*+)"')
 _LOOK_BACK = 50
 _SHORTEST_KEY = 8  # ?key=name is no secret
 
@@ -34,7 +35,7 @@ def requests(entries: list[Entry], host: str | None) -> list[DraftRequest]:
             f"The recording has no request to {host or 'any host'}. Choose with --host: "
             f"{', '.join(hosts)}"
         )
-    builder = _Builder(urlsplit(own[0].url).netloc)
+    builder = _Builder(urlsplit(own[0].url).netloc, Passwords(each.body for each in pages))
     return [builder.add(entry) for entry in own]
 
 
@@ -45,7 +46,8 @@ def _is_worth_sending(entry: Entry, host: str) -> bool:
 
 
 class _Builder:
-    def __init__(self, host: str) -> None:
+    def __init__(self, host: str, passwords: Passwords) -> None:
+        self._passwords = passwords
         self._origin = re.compile(rf"https?://{re.escape(host)}(?![\w.:-])")
         self._earlier: list[tuple[Entry, DraftRequest]] = []
         self._typed: set[str] = set()  # values that came from the person, not from the app
@@ -55,6 +57,7 @@ class _Builder:
     def add(self, entry: Entry) -> DraftRequest:
         url = urlsplit(entry.url)
         self._secrets = []
+        self._passwords.look_at(entry.url.partition(url.netloc)[2], _typed_fields(entry))
         draft: DraftRequest = {} if entry.method == "GET" else {"method": entry.method}
         draft |= self._target(url.path, url.query)
         headers = {
@@ -101,9 +104,7 @@ class _Builder:
             return {}
         if kind == "multipart/form-data":
             parts = list(fields.multipart(entry.request_type, body))
-            form = self._pairs(
-                [(name, as_text(value)) for name, file, value in parts if file is None]
-            )
+            form = self._pairs(_typed_fields(entry))
             files = {
                 name: {"filename": file, "content": literal(content.utf8(value) or "")}
                 for name, file, value in parts
@@ -127,12 +128,14 @@ class _Builder:
             return {key: self._json(key, item) for key, item in value.items()}
         if isinstance(value, list):
             return [self._json(name, item) for item in value]
+        if type(value) is int and self._passwords.is_one(name, str(value)):
+            return self._value(name, str(value))
         if isinstance(value, int) and abs(value) >= 2**53:
             return str(value)  # jsonnet would round it
         return self._value(name, value) if isinstance(value, str) else value
 
     def _value(self, name: str, value: str, is_field: bool = True) -> str:
-        is_password = is_field and value and _PASSWORD.search(name)
+        is_password = is_field and self._passwords.is_one(name, value)
         if not is_password and (placeholder := self._captured(name, value)):
             return placeholder
         if is_password or (is_field and len(value) >= _SHORTEST_KEY and secrets.is_secret(name)):
@@ -175,6 +178,14 @@ class _Builder:
             and any(e.method != "GET" for e in before)
             and not any(link.search(e.body) for e in before)
         )
+
+
+def _typed_fields(entry: Entry) -> list[tuple[str, str]]:
+    kind, body = content.media_type(entry.request_type), entry.request_body
+    if kind == "multipart/form-data":
+        parts = fields.multipart(entry.request_type, body)
+        return [(name, as_text(value)) for name, file, value in parts if file is None]
+    return _JSON_FIELD.findall(as_text(body)) or parse_qsl(as_text(body))
 
 
 def _is_kept(name: str, value: str, method: str) -> bool:

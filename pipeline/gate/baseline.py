@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from pipeline import console
 from pipeline.errors import HopgateError, Red, Unavailable
+from pipeline.gate import checkouts
 from pipeline.gate.machine import Machine
 from pipeline.gate.old_app import OldAppFinder
 from pipeline.gate.outputs import Outputs, written
@@ -29,6 +30,10 @@ from pipeline.workspace import pin, sealed, state
 from pipeline.workspace.sealed import Writer
 
 _MANY_FILES = 50_000
+_FIRST_PIN = (
+    "This is the first pin here: the code as it is now counts as the old app. If it has been "
+    "changed for the upgrade already, name the old commit as baseline.ref in hopgate.toml."
+)
 
 
 class _Key(NamedTuple):
@@ -97,16 +102,11 @@ class Baseline:
         suffix = ".real-clock" if self.machine.instant() is None else ""
         return pin.baseline(self.folders.state, self.old.find().name, kind + suffix)
 
-    def _excluded(self) -> list[bytes]:
-        """What the pin has, and `exclude` has come to cover since."""
-        old = self.old.find()
-        return sorted(old.pin.tree.keys() - old.files.keys()) if old.pin else []
-
     @once
     def _key(self) -> _Key:
         machine, fingerprint = self.machine, self.old.working.fingerprint()
         inputs = sealed.digest(
-            fingerprint, machine.instant(), machine.runtime().root, *self._excluded()
+            fingerprint, machine.instant(), machine.runtime().root, *self.old.find().excluded()
         )
         try:
             environment = self.side().environment()
@@ -142,7 +142,12 @@ class Baseline:
             found = self._record()
         if old.pin is not None and not self._is_pinned():
             self.old.source().fetch(old.pin.tree)
+            is_first = not any((self.folders.state / name).exists() for name in pin.FILES)
             pin.save(self.folders.state, old.pin, old.name)
+            if is_first and not old.pin.ref:
+                console.say(console.Styled(_FIRST_PIN, "yellow"))
+        if old.pin is not None:
+            checkouts.note(self.folders)
         return found.file.digest
 
     def _record(self) -> Recording:
@@ -150,11 +155,9 @@ class Baseline:
 
         outdated, side = stored.read(self._place()), self.side()
         self._say_what_comes(outdated)
-        place = self._place()
+        place, key = self._place(), "".join(self._key())
         try:
-            recording = twice.record(
-                side, (place, second_of(place)), "".join(self._key()), outdated, self._excluded()
-            )
+            recording = twice.record(side, self.old, (place, second_of(place)), key, outdated)
         except Red as error:
             raise Red(
                 f"The baseline on PHP {side.version} was refused, and nothing was changed.\n{error}"

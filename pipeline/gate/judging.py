@@ -6,10 +6,9 @@ from functools import cache
 
 from pipeline import console
 from pipeline.code.files import checked, is_library
-from pipeline.compare.as_recorded import AsRecorded
 from pipeline.compare.judge import Judge
+from pipeline.compare.pairs import Pairs
 from pipeline.compare.verdict import Context, Noise, Verdict
-from pipeline.compare.view import Viewer
 from pipeline.gate.baseline import Baseline
 from pipeline.gate.side import Side
 from pipeline.learn import noise
@@ -31,9 +30,9 @@ def judge(baseline: Baseline, side: Side, new: Recording, files: Files) -> Verdi
     judge = Judge(old.summary, new.summary, outline, source_line)
     with transcript.writing(baseline.files()) as add_old, transcript.writing(files) as add_new:
         for was, now in zip(old.answers(), new.answers(), strict=True):
-            old_view, new_view = judge.see(was, now)
-            add_old(was, old_view)
-            add_new(now, new_view)
+            pair = judge.see(was, now)
+            add_old(pair.was, pair.old)
+            add_new(pair.now, pair.new)
 
     def find_noise(numbers: list[int]) -> Noise:
         other = baseline.other_run()
@@ -48,11 +47,11 @@ def judge(baseline: Baseline, side: Side, new: Recording, files: Files) -> Verdi
 
 def write_transcript(recording: Recording, comparison: Comparison, files: Files) -> int:
     """Of a baseline alone. Returns how many errors PHP logged."""
-    viewer, errors = Viewer(comparison, recording.summary.php), 0
-    as_recorded = AsRecorded(recording.summary, comparison)
+    pairs, errors = Pairs(recording.summary, recording.summary, comparison), 0
     with transcript.writing(files) as add:
-        for answer in map(as_recorded.old, recording.answers()):
-            add(answer, viewer.view(answer))
+        for answer in recording.answers():
+            pair = pairs.of(answer, answer)
+            add(pair.was, pair.old)
             errors += sum(times for error, times in answer.errors if error.level != "log")
     return errors
 

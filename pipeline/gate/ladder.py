@@ -47,7 +47,10 @@ class Ladder:
         sealed.save(self.folders.state / pin.LADDER, self._stored(), name)
 
     def rewritten_by(self, version: str) -> str | None:
-        """The later hop whose upgrade has changed the code since this one passed."""
+        """The later hop whose upgrade has changed the code since this one passed.
+
+        For a hop that is asked for by name, the code must be just as that upgrade left it.
+        """
         if not self.settings.has_upgrades:
             return None
         rungs = self._rungs()
@@ -55,6 +58,8 @@ class Ladder:
             return None
         for later in (each for each in self.hops() if each > version):
             rung = rungs.get(later, Rung())
+            if f"hop:{version}" in self.run.tasks and rung.left != self._digest():
+                continue
             if rung.started_on and rung.started_on != (rung.left or self._digest()):
                 return later
         return None

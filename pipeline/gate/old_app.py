@@ -12,6 +12,7 @@ from pipeline.composer.manifest import Composer, stated_php
 from pipeline.composer.vendor import OldVendor, Vendor
 from pipeline.console import some
 from pipeline.errors import HopgateError
+from pipeline.gate import checkouts
 from pipeline.gate.run import Folders, Run
 from pipeline.gate.saved import Saved
 from pipeline.gate.worktree import SAVED, WorkingTree
@@ -42,6 +43,10 @@ class OldApp:
         instructions = self.saved.summary.composer if self.saved else ""
         return OldVendor(instructions, self.files) if instructions else None
 
+    def excluded(self) -> list[bytes]:
+        """What the pin has, and `exclude` has come to cover since."""
+        return sorted(self.pin.tree.keys() - self.files.keys()) if self.pin else []
+
     def ladder(self, settings: Settings) -> list[str]:
         """After a repin, the hops below the new baseline are history."""
         return [hop.php for hop in settings.hops if hop.php >= self.version]
@@ -62,6 +67,16 @@ class OldAppFinder:
         if "replay:check" in tasks:
             return self.from_saved()
         kept = None if is_repinning else pin.load(self.folders.state)
+        if not (kept or is_repinning or ref or self.saved.exists()):
+            kept = checkouts.adopt(self.folders, self.working.store, self.run.passive)
+            if kept is None and self._must_not_pin():
+                raise HopgateError(
+                    "CI is set, and there is no pin, no hopgate.recording.json and no "
+                    "baseline.ref. A hop would compare today's code with itself. Commit a "
+                    "recording made with `hopgate replay:record`, or name the old app's commit as "
+                    "baseline.ref in hopgate.toml. If this code is the old app, run "
+                    "`hopgate replay:baseline` first."
+                )
         if kept and (ref is None or ref == kept.ref):
             found = self._pinned(kept, self._repair)
             if ref is None and {"replay:record", "replay:unpin"}.isdisjoint(tasks):
@@ -80,10 +95,18 @@ class OldAppFinder:
             )
         return found
 
+    def _must_not_pin(self) -> bool:
+        is_ci = os.environ.get("CI", "").lower() not in ("", "0", "false", "no")
+        judges = bool(self.run.hops) or "ladder" in self.run.tasks
+        return is_ci and judges and "replay:baseline" not in self.run.tasks
+
     @once
-    def source(self) -> Source:
+    def source(self, with_excluded: bool = False) -> Source:
         """The old app's files, with today's fixtures."""
-        source = self.find().source
+        old = self.find()
+        source = old.source
+        if with_excluded and source and old.pin:
+            source = replace(source, files=old.pin.tree)
         if source is None:
             raise HopgateError(
                 f"This needs the old app, and only {SAVED} is left of it here. Name its commit as "

@@ -7,6 +7,7 @@ from dataclasses import replace
 import msgspec
 
 from pipeline import console
+from pipeline.compare.named_secrets import NamedSecrets
 from pipeline.gate import broken, serving
 from pipeline.gate.side import Side, laid_over
 from pipeline.recording.model import FORMAT, HOLDS, Answer, Summary
@@ -14,6 +15,7 @@ from pipeline.replay.observer import Observer
 from pipeline.replay.observers.background import Background
 from pipeline.replay.observers.calls import Calls
 from pipeline.replay.observers.code import CodeCheck
+from pipeline.replay.observers.credentials import Credentials
 from pipeline.replay.observers.effects import NamedEffects
 from pipeline.replay.observers.errors import Errors
 from pipeline.replay.observers.mail import Mail
@@ -21,6 +23,7 @@ from pipeline.replay.observers.reach import Reach
 from pipeline.replay.observers.source import LeakedSource
 from pipeline.replay.observers.writes import Writes
 from pipeline.replay.session import Session
+from pipeline.requestfile import secrets
 from pipeline.requestfile.model import Contents
 from pipeline.requestfile.request import Request
 from pipeline.runtime.protocol import APP, in_tree
@@ -70,6 +73,7 @@ def record(
             seconds=site.seconds,
             format=FORMAT,
             holds=HOLDS,
+            secrets=secrets.named(file, source),
             composer=side.vendor().instructions,
         )
         for observer in observers:
@@ -85,6 +89,11 @@ def record_hop(side: Side, old: Summary, old_files: Tree, writer: Writer) -> Sum
     return msgspec.structs.replace(summary, broken=[*cannot_run, *summary.broken])
 
 
+def hidden(side: Side, baseline: Summary, text: str) -> str:
+    """For a report of a hop that got no recording."""
+    return NamedSecrets(baseline, secrets.named(side.requests.file(), side.source())).in_text(text)
+
+
 def _observers(site: Site, contents: Contents, writes: Writes) -> list[Observer]:
     """Writes and calls come last, as the commands in `effects` may make some."""
     return [
@@ -96,4 +105,5 @@ def _observers(site: Site, contents: Contents, writes: Writes) -> list[Observer]
         writes,
         Reach(site),
         Calls(site),
+        Credentials(),
     ]

@@ -1,12 +1,11 @@
 """Records the baseline. The old app runs twice, so that what varies on it is known."""
 
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
-from pipeline import console
-from pipeline.errors import HopgateError
-from pipeline.gate import recorder
+from pipeline import atomic
+from pipeline.gate import excluded, old_code, recorder
+from pipeline.gate.old_app import OldAppFinder
 from pipeline.gate.side import Side
 from pipeline.learn import variance
 from pipeline.recording.model import Answer, Summary
@@ -18,13 +17,10 @@ from pipeline.workspace.sealed import Writer
 
 
 def record(
-    side: Side,
-    places: tuple[Path, Path],
-    key: str,
-    outdated: Recording | None,
-    excluded: Sequence[bytes],
+    side: Side, old: OldAppFinder, places: tuple[Path, Path], key: str, outdated: Recording | None
 ) -> Recording:
     """`places` are for the baseline, and for the other run."""
+    old_code.check_entry(old, side.requests.file())
     side.install.run()
     contents = side.requests.file().contents
 
@@ -42,25 +38,22 @@ def record(
         setup = side.setup if again else side.setup_as(side.folders.steps / "setup-other-run")
         summary = recorder.record(side, setup.run(), keep, again)
         soundness.conclude()
-        if outdated is not None:
-            _refuse_to_exclude_code(excluded, {*outdated.summary.loaded} - {*summary.loaded})
+        old_code.refuse_todays_code(old, summary)
         return summary
 
     other = Recording(sealed.write(places[1], key, Summary, lambda writer: run(writer, None)))
     _let_the_real_clock_move(other.summary, bool(contents.serve.services))
-    return Recording(sealed.write(places[0], key, Summary, lambda writer: run(writer, other)))
+    part = places[0].with_name(f".baseline{atomic.PART}")
+    try:
+        second = Recording(sealed.write(part, key, Summary, lambda writer: run(writer, other)))
+        excluded.refuse_what_changes_answers(side, old, (second, other), outdated)
+        second.file.path = part.replace(places[0])
+    finally:
+        part.unlink(missing_ok=True)
+    return second
 
 
 def _let_the_real_clock_move(first: Summary, has_services: bool) -> None:
     """Services have real clocks, and so have the mtimes of the files that requests write."""
     if first.instant is None or first.wrote or has_services:
         time.sleep(max(0, 1 - first.seconds["requests"]))
-
-
-def _refuse_to_exclude_code(excluded: Sequence[bytes], no_longer_loaded: set[str]) -> None:
-    """Both sides would lack it, and agree on a 404."""
-    if lost := sorted({*map(console.printable, excluded)} & no_longer_loaded):
-        raise HopgateError(
-            f"hopgate.toml: `exclude` now covers {console.some(lost)}, which the requests load. "
-            "Narrow it."
-        )

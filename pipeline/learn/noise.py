@@ -16,7 +16,7 @@ def found(
 ) -> Noise:
     """`runs` are the baseline, the old app's other run and the hop. `numbers` differ on the hop."""
     baseline, _, hop = runs
-    alike = AsRecorded(baseline.summary, comparison).in_each
+    alike = AsRecorded(baseline.summary, hop.summary, comparison).in_each
     old, new = Viewer(comparison, baseline.summary.php), Viewer(comparison, hop.summary.php)
     share = {}
     for number in numbers:
@@ -25,11 +25,11 @@ def found(
         views = old.view(first), old.view(second), new.view(now)
         if not hop_alone_broke and _varies_where_changed(*views):
             share[number] = "some"
-    every = map(AsRecorded(baseline.summary, comparison).old, baseline.answers())
+    every = map(AsRecorded(baseline.summary, hop.summary, comparison).old, baseline.answers())
     learned, _ = learner.lesson(old, (alike(runs[:2], n) for n in share), every)
     steadied = comparison.plus(learned)
     old, new = Viewer(steadied, baseline.summary.php), Viewer(steadied, hop.summary.php)
-    alike = AsRecorded(baseline.summary, steadied).in_each
+    alike = AsRecorded(baseline.summary, hop.summary, steadied).in_each
     for number in share:
         first, now = alike(runs[::2], number)
         if old.view(first) == new.view(now):

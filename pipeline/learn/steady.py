@@ -25,7 +25,7 @@ def varying(
     """The numbers of the answers that the normalizers do not steady."""
     viewer, alike = (
         Viewer(comparison, runs[0].summary.php),
-        AsRecorded(runs[0].summary, comparison).in_each,
+        AsRecorded(runs[0].summary, runs[-1].summary, comparison).in_each,
     )
     numbers = range(1, len(runs[0]) + 1) if among is None else among
     return [n for n in numbers if len(set(map(viewer.view, alike(runs, n)))) > 1]
@@ -35,11 +35,11 @@ def lesson(
     comparison: Comparison, runs: Sequence[Recording], may_stretch: Callable[[Answer], bool]
 ) -> Lesson:
     php, numbers = runs[0].summary.php, varying(comparison, runs)
-    alike = AsRecorded(runs[0].summary, comparison).in_each
+    alike = AsRecorded(runs[0].summary, runs[-1].summary, comparison).in_each
     found, reasons = learner.lesson(
         Viewer(comparison, php),
         (alike(runs, n) for n in numbers),
-        map(AsRecorded(runs[0].summary, comparison).old, runs[0].answers()),
+        map(AsRecorded(runs[0].summary, runs[-1].summary, comparison).old, runs[0].answers()),
     )
     numbers = varying(comparison.plus(found), runs, numbers)
     why = {n: reasons.get(n, "it varies in a way that no normalizer covers") for n in numbers}

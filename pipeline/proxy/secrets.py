@@ -50,28 +50,28 @@ def redacted(_: bytes) -> bytes:
     return REDACTED
 
 
-def digested(value: bytes) -> bytes:
-    """Hides a value so that it can still be compared."""
-    return b"HIDDEN-" + hashlib.sha256(value).hexdigest()[:16].encode()
+def digested(value: bytes, seed: bytes = b"") -> bytes:
+    """Hides a value so that it can still be compared. A `seed` is hashed in its place."""
+    return b"HIDDEN-" + hashlib.sha256(seed or value).hexdigest()[:16].encode()
 
 
-def scrambled(value: bytes) -> bytes:
+def scrambled(value: bytes, seed: bytes = b"") -> bytes:
     """Hides a value but keeps its shape, so that it can still be normalized too."""
     if len(value) < _FEWEST_TO_SCRAMBLE:  # two short values could come out the same
-        return digested(value)
-    return same_shape(value)
+        return digested(value, seed)
+    return same_shape(value, seed)
 
 
-def comparable(value: bytes) -> bytes:
+def comparable(value: bytes, seed: bytes = b"") -> bytes:
     """Scrambled, with a number still a number, and with nothing left of other scripts."""
     if value.isdigit() and len(value) < _FEWEST_TO_SCRAMBLE:
-        return b"1%017d" % (int.from_bytes(hashlib.sha256(value).digest()) % 10**17)
+        return b"1%017d" % (int.from_bytes(hashlib.sha256(seed or value).digest()) % 10**17)
     is_ascii = value.isascii() and not re.search(rb"(?i)%[89a-f][0-9a-f]|\\u", value)
-    return scrambled(value) if is_ascii else digested(value)
+    return scrambled(value, seed) if is_ascii else digested(value, seed)
 
 
-def same_shape(value: bytes) -> bytes:
-    noise = hashlib.shake_128(value).digest(len(value))
+def same_shape(value: bytes, seed: bytes = b"") -> bytes:
+    noise = hashlib.shake_128(seed or value).digest(len(value))
     letters = list(value.decode("latin-1"))
     for escape in re.finditer(rb"%..|\\u....|\\.|&#?\w+;|(.)", value):
         at = escape.start()
@@ -117,6 +117,18 @@ def in_headers(headers: Headers, hide: Hide = redacted) -> Headers:
     return [
         (name, as_text(_in_header(name.lower(), as_bytes(value), hide))) for name, value in headers
     ]
+
+
+def credentials(headers: Headers) -> list[bytes]:
+    """Without a scheme such as Bearer."""
+    found: list[bytes] = []
+
+    def note(value: bytes) -> bytes:
+        found.append(re.sub(rb"(?i)^(?:bearer|basic|token) +", b"", value))
+        return value
+
+    in_headers([each for each in headers if each[0].lower() != "set-cookie"], note)
+    return found
 
 
 def _in_header(name: str, value: bytes, hide: Hide) -> bytes:

@@ -16,7 +16,9 @@ def summary(stored: dict[str, Any]) -> Summary:
     if found.format not in _HELD:
         return found
     hiding = _HIDING[found.format] if stored.get("scrambled") else ""
-    return msgspec.structs.replace(found, holds=_HELD[found.format], hiding=hiding)
+    return msgspec.structs.replace(
+        found, holds=_HELD[found.format], hiding=hiding, has_digests=True
+    )
 
 
 def answer(stored: dict[str, Any], format_: int) -> Answer:
@@ -24,3 +26,12 @@ def answer(stored: dict[str, Any], format_: int) -> Answer:
         headers = [(name, value.encode("latin-1")) for name, value in stored.get("headers", ())]
         stored = stored | {"headers": headers}
     return msgspec.convert(stored, Answer, str_keys=True)
+
+
+def as_in_format_2(baseline: Summary) -> Summary:
+    """With no more than was compared when that format's acceptances were made."""
+    if baseline.has_digests:
+        return baseline
+    return msgspec.structs.replace(
+        baseline, holds=_HELD[2], has_digests=True, secrets={}, hidden_names=[]
+    )

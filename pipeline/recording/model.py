@@ -17,7 +17,7 @@ CODE = "what the old PHP could compile and call"
 WRITES, HEADERS = "the files and rows that requests wrote", "most headers, and cookies' values"
 HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER, HIDDEN_ERRORS, CODE, WRITES, HEADERS)
 # The ways in which saved recordings have hidden their secrets.
-FIELDS_ONLY, UNSALTED = "fields only", "unsalted"
+FIELDS_ONLY, UNSALTED, SALTED = "fields only", "unsalted", "salted"
 UNCAUGHT = "uncaught"  # the level of an exception that only the app's own handler took
 UNANSWERED = ("missed", "failed")  # outcomes of a call
 CUT_SHORT = "hopgate-cut-short"  # the header that a body shorter than its Content-Length gets
@@ -52,7 +52,7 @@ class Call(msgspec.Struct, frozen=True, omit_defaults=True):
     outcome: str
     body: bytes = b""
     why: str = ""
-    headers: bytes = b""  # sorted lines, with a digest for each credential
+    headers: bytes = b""  # sorted lines
 
     @property
     def title(self) -> bytes:
@@ -105,6 +105,7 @@ class Answer(msgspec.Struct, omit_defaults=True):
     cookie_words: list[bytes] = []  # the parts of cookies' values that it repeats
     cookies: list[bytes] = []  # each that it sets, with its value and its attributes
     varied: list[Varied] = []  # in a baseline
+    stand_ins: list[bytes] = []  # what stands for its secrets, once they are hidden
     id: str = ""  # the request's; unlike the number, it stays when other requests are added
 
     @property
@@ -150,6 +151,12 @@ class Summary(msgspec.Struct, frozen=True):
     uncompilable: list[PhpError] = []
     seconds: dict[str, float] = {}
     hiding: str = ""  # how its secrets are hidden, if they are
+    has_digests: bool = False  # in the headers of calls, for their credentials
+    secrets: dict[str, str] = {}  # the values of .env and the like, by name; never saved
+    credentials: list[bytes] = []  # those that headers held; never saved
+    hidden_names: list[str] = []  # the secrets whose names stand in a saved recording
+    salt: str = ""
+    proof: str = ""  # that their values are the same
     format: int = 1
     symbols: Symbols = msgspec.field(default_factory=Symbols)
     broken: list[PhpError] = []  # on a hop: code that the old PHP could run, and this one cannot

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,7 @@ import msgspec
 from pipeline import atomic, content
 from pipeline.errors import HopgateError
 from pipeline.recording import formats
-from pipeline.recording.model import FORMAT, UNSALTED, Answer, Summary
-from pipeline.recording.stored import Recording
+from pipeline.recording.model import FORMAT, Answer, Summary
 from pipeline.workspace.tree import FileInfo, Tree
 
 
@@ -25,20 +24,17 @@ def _without_log(answer: Answer) -> Answer:
     return msgspec.structs.replace(answer, errors=errors)
 
 
-def write(path: Path, recording: Recording, files: Tree, hide: Callable[[Answer], Answer]) -> None:
-    # The names of the files written include session ids, which are cookie values.
-    summary = msgspec.structs.replace(
-        recording.summary, seconds={}, wrote=[], left_out=[], hiding=UNSALTED, format=FORMAT
-    )
-    head = {"hopgate_recording": summary.format, "count": len(recording), "summary": summary}
+def write(path: Path, summary: Summary, count: int, hidden: Iterable[Answer], files: Tree) -> None:
+    head = {"hopgate_recording": FORMAT, "count": count}
+    head |= {"summary": msgspec.to_builtins(msgspec.structs.replace(summary, format=FORMAT))}
     listed = (
         [quote(name), entry.mtime, entry.content.hex()]
         for name, entry in sorted(files.items())
         if entry.content
     )
     answers = (
-        _readable(msgspec.to_builtins(_without_log(hide(answer)), builtin_types=[bytes]))
-        for answer in recording.answers()
+        _readable(msgspec.to_builtins(_without_log(answer), builtin_types=[bytes]))
+        for answer in hidden
     )
     with atomic.replacing(path) as file:
         file.write(msgspec.json.encode(head).removesuffix(b"}"))

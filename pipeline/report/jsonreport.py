@@ -28,6 +28,7 @@ def write(path: Path, verdict: Verdict) -> None:
             "dead_code": [_cause(each) | {"reason": reason} for each, reason in verdict.dead_code],
             "writes": verdict.writes,
             "set_aside": verdict.set_aside,
+            "key_order_changed": verdict.reordered,
             "not_sent": verdict.context.not_sent.requests,
             "baseline_lacks": verdict.lacking,
             "cautions": list(sentences.cautions(verdict)),

@@ -130,6 +130,13 @@ def _not_compared(verdict: Verdict) -> Iterator[str]:
         files = dict.fromkeys(cause.error.file for cause, _ in verdict.dead_code)
         yield f"Accepted as dead code that cannot run ({len(files)}): {some(files, 3)}."
     yield from verdict.notes
+    if names := verdict.changed_secrets:
+        yield f"A secret has another value than in the baseline. It is among: {some(names, 8)}."
+    if reordered := verdict.reordered:
+        yield (
+            f"JSON's keys came in another order in {count(len(reordered), 'answer')}: "
+            f'{some(map(str, reordered), 8)}. If that matters, set compare.json to "exact".'
+        )
     if dying := verdict.dying:
         yield (
             f"PHP ends in a fatal error on both sides of {count(len(dying), 'answer')}, so the "

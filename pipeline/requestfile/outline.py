@@ -45,6 +45,7 @@ class Comparison(msgspec.Struct, frozen=True):
     ignore_cookies: tuple[str, ...] = ()
     errors: str = "fatal"
     ignored_writes: tuple[str, ...] = ()
+    fold_everywhere: bool = False  # also where spaces show, as when older acceptances were made
 
     def plus(self, more: Sequence[Normalizer]) -> "Comparison":
         return msgspec.structs.replace(self, normalizers=(*self.normalizers, *more))

@@ -36,7 +36,7 @@ class Serve(Section):
     def _fixtures_are_not_the_app(self) -> "Serve":
         entry = posixpath.normpath(f"{self.docroot}/{self.front_controller or 'index.php'}")
         for path in self.fixtures:
-            if path == "." or f"{entry}/".startswith(f"{path}/"):
+            if path == "." or entry.startswith(f"{path}/"):
                 raise ValueError(
                     f'the fixture "{path}" would give both sides the same code. Name only data.'
                 )

@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 
 from pipeline.content import as_bytes, as_text
 from pipeline.errors import HopgateError
-from pipeline.proxy import secrets
 from pipeline.proxy.authority import Authority
 from pipeline.proxy.connection import Connection
 from pipeline.proxy.har import Entry
@@ -163,7 +162,7 @@ class CallCatcher:
 
 def _call(request: ProxyRequest, outcome: str, why: str) -> Call:
     named = [(as_text(name), as_text(value)) for name, value in sorted(request.headers.items())]
-    lines = (f"{name}: {value}\n" for name, value in secrets.in_headers(named, secrets.digested))
+    lines = (f"{name}: {value}\n" for name, value in named)
     headers, body = as_bytes("".join(lines)), request.body
     # Clients pick a multipart boundary at random.
     if boundary := as_bytes(request.header("content-type").partition("boundary=")[2].strip('"')):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pipeline.console import some
 from pipeline.errors import HopgateError
+from pipeline.workspace.sealed import digest
 
 _SUBMODULE = b"160000"
 
@@ -33,6 +34,21 @@ def ignored(app: Path) -> list[bytes]:
     return _paths(
         app, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     )
+
+
+def committed(app: Path, commit: str) -> list[bytes]:
+    return _paths(app, "ls-tree", "-r", "-z", "--name-only", commit)
+
+
+def names(app: Path) -> list[str]:
+    """What tells the app's repository, wherever it lies: its first commits, and its remotes."""
+    try:
+        place = _git(app, "rev-parse", "--show-prefix").strip()
+        found = _git(app, "rev-list", "--max-parents=0", "HEAD").split()
+        found += _git(app, "remote", "-v").split()[1::3]
+    except HopgateError:
+        return []
+    return sorted({digest(name, place) for name in found})  # an address may hold a password
 
 
 def export(app: Path, ref: str, target: Path) -> str:

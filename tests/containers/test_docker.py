@@ -152,7 +152,7 @@ def test_an_image_that_cannot_load_the_clock_gives_both_sides_the_real_one(docke
     assert docker_app.bodies() != ["2001"]
 
 
-def test_the_recipe_builds_on_a_stand_in_for_the_official_image(docker_app):
+def on_a_stand_in(app, more=""):
     """The stand-in's docker-php-ext-install takes Debian's package in place of compiling."""
     script = r"#!/bin/sh\nfor name; do :; done; apt-get install -y php-$name\n"
     recipe = (
@@ -160,20 +160,24 @@ def test_the_recipe_builds_on_a_stand_in_for_the_official_image(docker_app):
         "/usr/local/bin/docker-php-ext-install && chmod +x /usr/local/bin/* && ln -s "
         "/usr/share/php /usr/local/share/php"
     )
-    docker("build", "-t", "hopgate-test-base:8.2", "-", input=recipe)
-    app = docker_app
+    docker("build", "-t", f"hopgate-test-base{bool(more):d}:8.2", "-", input=recipe + more)
     app.settings = {
         "from": "8.2",
         "extensions": ["gmp"],
-        "base_image": "hopgate-test-base:{php}",
+        "base_image": f"hopgate-test-base{bool(more):d}:{{php}}",
         "composer_image": "hopgate-test-php:8.2",
     }
+    return app
+
+
+def test_the_recipe_builds_on_a_stand_in_for_the_official_image(docker_app):
+    app = on_a_stand_in(docker_app, "\nENV OLDER=1")
     app.write("composer.json", '{"require": {"ext-bcmath": "*"}}')
     app.page("echo bcadd(1, 2), gmp_add(2, 2), exec('composer --version 2>&1 | cut -c 1-8');")
     assert "Runtime: docker, as PHP 8.2 cannot be had natively." in app.hop().err
     assert app.bodies() == ["34Composer"]
     assert "Building" not in app.hop().err
-    docker("build", "-t", "hopgate-test-base:8.2", "-", input=f"{recipe}\nENV NEWER=1")
+    on_a_stand_in(app, "\nENV NEWER=1")
     assert "Building" in app.hop().err
 
 
@@ -212,3 +216,20 @@ def test_a_context_that_does_not_exist_is_not_passed_over(docker_app):
     docker_app.env["DOCKER_CONTEXT"] = "nonesuch"
     docker_app.page("echo 1;")
     assert "context does not exist" in docker_app.baseline(code=2).err
+
+
+def test_each_side_gets_the_extensions_of_its_own_source(docker_app):
+    app = on_a_stand_in(docker_app)
+    app.write("composer.json", '{"require": {"ext-bcmath": "*"}}')
+    app.page("echo bcadd(1, 2);")
+    app.baseline()
+    app.write("composer.json", "{}")
+    assert "undefined function bcadd" in app.hop(code=1).out
+
+
+def test_an_extension_that_only_the_new_source_asks_for_is_not_asked_of_the_old_php(app):
+    app.page("echo 1;")
+    app.baseline()
+    app.write("composer.json", '{"require": {"ext-mbstring": "*"}}')
+    app.requests("/", "/?added")
+    assert "recorded 2 answers" in app.run("hop:8.5").out

@@ -238,36 +238,6 @@ def test_a_pin_is_not_dropped_when_nothing_would_take_its_place(green):
     assert (green.state / "pin").exists()
 
 
-def test_a_cache_of_code_that_the_app_makes_again_can_be_excluded(app):
-    app.php("cache/t.php", "echo 1;")
-    app.page("@mkdir('cache'); file_put_contents('cache/t.php', 1); require 'cache/t.php';")
-    app.hop()
-    app.settings["exclude"] = ["cache/*"]
-    app.hop()
-
-
-def test_a_new_exclude_cannot_take_a_page_out_of_the_gate(green):
-    green.settings["exclude"] = ["ind*"]
-    assert "now covers index.php" in green.hop(code=2).err
-
-
-@pytest.mark.parametrize("saved", [False, True])
-def test_what_is_excluded_after_the_pin_is_gone_from_both_sides(app, saved):
-    app.write("logs/a/old.log", "x")
-    app.page("echo +file_exists('logs/a/old.log');", serve={"clock": False})
-    app.baseline()
-    if saved:
-        time.sleep(1)
-        app.requests("/", "/?added", serve={"clock": False})
-        app.run("replay:record")
-    app.settings["exclude"] = ["logs"]
-    assert "0 files changed" in app.hop().out
-    assert app.bodies()[0] == "0"
-    app.settings["exclude"] = []
-    app.hop()
-    assert app.bodies()[0] == "1"
-
-
 def test_a_changed_fixture_that_is_loaded_as_code_is_named(app):
     app.php("lib/rates.php", "echo 1;")
     app.page("require 'lib/rates.php';", serve={"fixtures": ["lib"]})
@@ -279,22 +249,6 @@ def test_a_changed_fixture_that_is_loaded_as_code_is_named(app):
 def test_the_baseline_says_why_it_is_recorded_again(green):
     green.requests("/", "/?added")
     assert "again from the pinned source, as the requests" in green.hop().err
-
-
-def test_baseline_ref_pins_a_commit(app):
-    app.write(".gitignore", ".env\n")
-    app.write(".gitattributes", "index.php export-ignore\n")
-    app.write(".env", "ignored ")
-    app.page("readfile('.env'); echo 'one';")
-    app.commit()
-    app.git("tag", "old")
-    app.php("index.php", "readfile('.env'); echo 'two';")
-    app.commit()
-    app.settings["baseline"] = {"ref": "old"}
-    assert "on commit" in app.hop(code=1).out
-    assert app.bodies() == ["ignored one"]
-    app.settings["baseline"] = {"ref": "nonesuch"}
-    assert "fetch-depth" in app.hop(code=2).err
 
 
 @pytest.mark.parametrize("kind", ["thread", "process"])

@@ -138,3 +138,13 @@ def test_the_ladder_goes_on_when_the_pin_gives_way_to_its_own_recording(ladder):
     ladder.run("replay:unpin")
     ladder.hop()
     assert ladder.log.read_text().split() == ["8.0"]
+
+
+def test_a_hop_asked_for_by_name_is_judged_unless_this_very_tree_came_from_a_later_upgrade(app):
+    app.page("echo 120;")
+    app.settings["hops"] = ["8.0", {"php": "8.1", "upgrade": "echo 'enum Suit {}' >>index.php"}]
+    app.commit()
+    app.run()
+    assert "is not judged again" in app.hop().out
+    app.php("index.php", "echo count(null) + 120;")
+    assert "Replay failed on PHP 8.0" in app.hop(code=1).out

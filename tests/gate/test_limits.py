@@ -1,6 +1,7 @@
 """Answers and patterns past the limits."""
 
 import gzip
+import os
 import resource
 
 from tests.driver import ON_OLD
@@ -31,3 +32,14 @@ def test_answers_past_the_limits_are_differences_under_a_cap_on_memory(app):
 def test_a_normalizer_that_hits_the_match_limit_is_an_error_that_names_it(app):
     app.page("echo str_repeat('a', 60), 'b';", normalize=[{"name": "greedy", "pattern": "(a+)+$"}])
     assert 'The normalizer "greedy"' in app.hop(code=2).err
+
+
+def test_one_changed_byte_in_60_mb_is_reported_within_600_mb(app):
+    app.page(
+        f"""for ($i = 0; $i < 60 << 14; $i++) echo str_pad("row  $i", 63, '.'), "\\n";
+        echo (int) {ON_OLD};"""
+    )
+    process = app.start("hop:8.0")
+    _, status, used = os.wait4(process.pid, 0)
+    assert (os.waitstatus_to_exitcode(status), used.ru_maxrss < 600_000) == (1, True), used
+    assert "- 1\n+ 0" in app.report()["differences"][0]["diff"]

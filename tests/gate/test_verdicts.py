@@ -180,3 +180,20 @@ def test_the_whole_output_of_a_command_that_failed_is_kept(app):
 def test_a_warning_that_only_got_a_capital_letter_is_not_new(app):
     app.page("fopen('missing', 'r');", compare={"errors": "warning"})
     assert "1 distinct, 0 new" in app.hop().out
+
+
+def test_json_keys_in_another_order_pass_and_are_counted(app):
+    app.php(
+        "index.php", f"echo json_encode({ON_OLD} ? ['a' => 1, 'b' => 2] : ['b' => 2, 'a' => 1]);"
+    )
+    app.php("same.php", f"echo json_encode(['a' => '\"b\":', 'b' => 2], {ON_OLD} ? 128 : 0);")
+    app.requests("/", "/same.php")
+    assert "keys came in another order in 1 answer: 1." in app.hop().out
+
+
+def test_a_newline_after_a_closing_tag_is_red(app):
+    app.php("helpers.php", "")
+    app.page("require 'helpers.php'; header('Content-Type: text/xml'); echo '<?xml ?><a/>';")
+    app.hop()
+    app.php("helpers.php", "?>\n")
+    assert '+ (starts with whitespace: "\\n")' in app.hop(code=1).out

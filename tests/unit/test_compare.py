@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pipeline import diff
 from pipeline.compare import describe, jsonfield, jsonvalue
-from pipeline.compare.hiding import Hider
+from pipeline.compare.hiding import Hider, StandIns
 from pipeline.compare.view import Viewer
 from pipeline.proxy import fields
 from pipeline.recording.model import Answer, Call
@@ -125,6 +125,20 @@ def test_json_comparison_agrees_with_a_strict_reference(texts):
     [
         ("a  b\n\n\n\t c\n", "a b\nc", "text/html", True),
         ("a b", "ab", "text/html", False),
+        ("\n<?xml", "<?xml", "text/xml", False),
+        ("OK", " OK", "text/plain", False),
+        ("", "\n", "text/html", False),
+        ("<PRE class=a>a  b</pre>", "<PRE class=a>a b</pre>", "text/html", False),
+        ("<textarea>a\n\nb", "<textarea>a\nb", "text/html", False),
+        ('<i title="a > b  c">', '<i title="a > b c">', "text/html", False),
+        ("<i title='a\tb'>", "<i title='a b'>", "text/html", False),
+        (
+            '<pre>a</pre>  <i a=""  b="c d">  e',
+            '<pre>a</pre> <i a="" b="c d"> e',
+            "text/html",
+            True,
+        ),
+        ("<present>a  b", "<present>a b", "text/html", True),
         ("a\nb", "a b", "text/html", False),
         ("a\r\nb", "a\nb", "text/csv", False),
         ("a\t\tb", "a\tb", "text/tab-separated-values", False),
@@ -163,7 +177,7 @@ def test_which_headers_are_compared():
     head = Viewer(rules("csrf")).head(seen).decode()
     assert (
         head == "status: 200\ncontent-type: text/html\nlocation: <app>/x?_token=<CSRF>\nallow: "
-        "GET\nset-cookie: sid"
+        "GET\nset-cookie: sid\nx-a: 1"
     )
     using = rules(
         {"pattern": "^allow: .*", "replace": "", "in": "headers"},
@@ -395,7 +409,7 @@ def test_hiding_secrets_changes_no_verdict(values, with_a_rule):
     values.append((values[0][0], values[1][1], values[0][2]))
     sent = [f"token={'-'.join(value)}&a=1".encode() for value in values]
     clear = [Answer(1, "s", "", "GET /", calls=[Call("PUT", b"http://a/", "", b)]) for b in sent]
-    hidden = [Hider(using.normalizers).without_secrets(each) for each in clear]
+    hidden = [Hider(using.normalizers, StandIns(b"salt")).without_secrets(each) for each in clear]
     verdicts = [
         [Viewer(using).view(each) == Viewer(using).view(side[0]) for each in side]
         for side in (clear, hidden)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.recording import saved
-from pipeline.recording.model import FORMAT, Answer, Call, Effect, Summary
+from pipeline.recording.model import FORMAT, Answer, Call, Effect, Spot, Summary, Varied
 from pipeline.recording.stored import Recording
 from pipeline.workspace import sealed, tree
 
@@ -19,6 +19,7 @@ answers = st.builds(
     number=st.just(1),
     headers=st.lists(st.tuples(latin1, st.binary()), max_size=2),
     body=st.binary(),
+    varied=st.lists(st.builds(Varied, lines=st.just({1: [Spot(2, ".*")]})), max_size=1),
     calls=st.lists(st.builds(Call, body=st.binary()), max_size=2),
     effects=st.lists(st.builds(Effect), max_size=2),
 )
@@ -31,11 +32,9 @@ def record(path, answer):
 @given(answers, st.binary(min_size=1))
 def test_a_recording_equals_itself_after_saving_and_loading(tmp_path_factory, answer, name):
     folder = tmp_path_factory.getbasetemp()
-    recording = record(folder / "r", answer)
+    record(folder / "r", answer)
     assert list(sealed.read(folder / "r", Summary).records(Answer)) == [answer]
-    saved.write(
-        folder / "r.json", recording, {name: tree.FileInfo(0, b"hash", 0, 7)}, lambda same: same
-    )
+    saved.write(folder / "r.json", SUMMARY, 1, [answer], {name: tree.FileInfo(0, b"hash", 0, 7)})
     loaded = []
     summary, files = saved.read(folder / "r.json", loaded.append)
     assert loaded == [answer]

@@ -8,6 +8,7 @@ import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from io import BytesIO
 
 from msgspec.structs import replace
@@ -31,15 +32,23 @@ def _name(path: bytes) -> bytes:
     return (b"/" + path).removeprefix(f"{APP}/".encode())
 
 
+@cache
+def _left_out() -> re.Pattern[bytes]:
+    table = assets.table("writes")
+    return re.compile(rf"(?ix)/(?:(?:{table['folders']})/|(?:{table['files']})$)".encode())
+
+
+def is_left_out(path: bytes) -> bool:
+    """Whether it is a session, a cache, a compiled template or a log."""
+    return bool(_left_out().search(b"/" + path))
+
+
 class Writes(Observer):
     """It is made before setup runs, and must come after the other observers that add rows."""
 
     def __init__(self, site: Site) -> None:
-        table = assets.table("writes")
-        files = rf"(?ix)/(?:(?:{table['folders']})/|(?:{table['files']})$)"
-        self._is_left_out = re.compile(files.encode()).search
-        self._is_cache_table = re.compile(table["tables"].encode(), re.IGNORECASE).fullmatch
-        self._changes = Changes(site, lambda path: not self._is_left_out(b"/" + path))
+        self._is_cache_table = re.compile(assets.table("writes")["tables"].encode(), re.I).fullmatch
+        self._changes = Changes(site, lambda path: not is_left_out(path))
         self._databases: dict[bytes, dict[str, sqlite.Table]] = {}
         self._left_out: set[bytes] = set()
 
@@ -65,7 +74,7 @@ class Writes(Observer):
     def finish(self, summary: Summary) -> Summary:
         self._changes.close()
         written = sorted(self._changes.written)
-        left_out = [_name(path) for path in written if self._is_left_out(b"/" + path)]
+        left_out = [_name(path) for path in written if is_left_out(path)]
         return replace(
             summary,
             wrote=[printable(_name(path)) for path in written[:_MOST_NAMED]],

@@ -1,0 +1,86 @@
+"""Two recorded answers -> whether they are the same, and what reports may show of them."""
+
+import os
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from pipeline.compare import causes, hiding, jsonvalue
+from pipeline.compare.as_recorded import AsRecorded
+from pipeline.compare.hiding import Hider, StandIns
+from pipeline.compare.view import View, Viewer
+from pipeline.recording.model import Answer, PhpError, Summary
+from pipeline.requestfile.outline import Comparison
+
+
+class Pair(NamedTuple):
+    """None of it holds a secret."""
+
+    was: Answer
+    now: Answer
+    old: View
+    new: View
+    errors: list[PhpError]  # those that are new
+    is_same: bool
+    has_reordered_keys: bool
+
+
+class Pairs:
+    def __init__(self, baseline: Summary, hop: Summary, comparison: Comparison) -> None:
+        self._level, self._is_saved = comparison.errors, bool(baseline.hiding)
+        self.as_recorded = AsRecorded(baseline, hop, comparison)
+        self._new = Viewer(comparison, hop.php)
+        self._old = Viewer(comparison, baseline.php, twin=self._new)
+        self._uncounted = Viewer(comparison, hop.php)
+        self.hidden = self._new.normalizers.hidden
+        named = self.as_recorded.named
+        credentials = [
+            *map(named.in_bytes, dict.fromkeys([*baseline.credentials, *hop.credentials]))
+        ]
+        self._hider = Hider(comparison.normalizers, StandIns(os.urandom(16)), credentials)
+
+    def of(self, recorded: Answer, fresh: Answer) -> Pair:
+        was = replace(recorded, request=fresh.request, name=fresh.name, sequence=fresh.sequence)
+        was = self.as_recorded.old(was)
+        now = was if fresh is recorded else self.as_recorded.of(fresh, recorded)
+        new, reordered = self._new.view(now), False
+        if self._same_raw(was, now):
+            old = new
+        else:
+            old = self._old.view(was)
+            reordered = old == new and _has_other_key_order(
+                self._old.last_body, self._new.last_body
+            )
+        errors = causes.new_in(was, now)
+        is_same = old == new + causes.as_a_part(errors, self._level) and not now.failure
+        if not self._is_saved:  # a pin is judged in the clear, and only then are its secrets hidden
+            a, b = map(self._hider.without_secrets, (was, now))
+            if a.stand_ins or b.stand_ins:
+                was, now, errors = a, b, causes.new_in(a, b)
+                old, new = self._old.view(was), self._uncounted.view(now)
+        new += causes.as_a_part(errors, self._level)
+        old, new = hiding.numbered((old, old if is_same else new), (was, now))
+        was, now = map(self._with_hidden_names, (was, now))
+        return Pair(was, now, old, new, errors, is_same, reordered)
+
+    def _with_hidden_names(self, answer: Answer) -> Answer:
+        hide = self.as_recorded.named.in_text
+        request, name = hide(answer.request), hide(answer.name)
+        is_as_it_was = (request, name) == (answer.request, answer.name)
+        return answer if is_as_it_was else replace(answer, request=request, name=name)
+
+    def _same_raw(self, was: Answer, now: Answer) -> bool:
+        return (
+            (was.body, was.effects) == (now.body, now.effects)
+            and not (was.calls or now.calls)
+            and was.header("content-type") == now.header("content-type")
+            and was.is_download == now.is_download
+            and self._old.head(was) == self._old.head(now)
+        )
+
+
+def _has_other_key_order(old: bytes, new: bytes) -> bool:
+    if old == new or old[:4096].lstrip()[:1] not in (b"{", b"["):
+        return False
+    a, b = jsonvalue.key_order(old), jsonvalue.key_order(new)
+    return a != b and sorted(a) == sorted(b)

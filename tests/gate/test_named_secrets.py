@@ -1,0 +1,87 @@
+"""No value of .env, serve.env or a credential header reaches a file that is made to be shared."""
+
+import hashlib
+import json
+import shutil
+
+import pytest
+
+from tests.driver import ON_OLD
+
+ENV = """\ufeffHOOK=https://hooks.test/services/T0/k3yhook1234567\r
+export SMS='sunshine1' # a comment\r
+ODD="k3y a/b&c"\r
+DSN=mysql://shop:k3ydsn@db/shop\r
+APP_ENV=production\r
+DB_PASSWORD=password\r
+"""
+PAGE = """$n = (int) ON_OLD; $sms = trim(explode("'", file_get_contents('.env'))[1]);
+$k = 'k3' . 'y'; $odd = "$k a/b&c"; $sent = $_SERVER['HTTP_X_API_KEY'];
+function call($url, $header = '') {
+    file_get_contents($url, false, stream_context_create(['http' => ['header' => $header]]));
+}
+echo "production password $n {$k}bearer99 $sent ", getenv('MORE'), " {$k}dsn\\n";
+echo json_encode($odd), htmlspecialchars($odd), base64_encode($odd);
+call("https://hooks.test/services/T0/{$k}hook1234567");
+call("http://sms.test/$sms/send?n=$n&a=" . urlencode($odd), "Authorization: Bearer {$k}bearer99");
+header("X-Auth-Token: {$k}answer77"); setcookie('c', $sms); mail('a@b.invalid', $sms, $odd);
+file_put_contents("$sms.txt", "$n $odd"); $n || trigger_error($sms, E_USER_ERROR); // sunshine1"""
+
+
+@pytest.fixture
+def leaky(app):
+    app.write(".env", ENV)
+    app.php("index.php", "ob_start();" + PAGE.replace("ON_OLD", ON_OLD))
+    request = {"path": "/?k=k3yserve1", "headers": {"X-Api-Key": "k3yrequest1"}}
+    app.requests(request, serve={"env": {"MORE": "k3yserve1"}})
+    app.env |= {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(app.out / "summary.md")}
+    return app
+
+
+def assert_no_leak(app):
+    shared = [*app.out.iterdir(), *app.path.glob("hopgate.*")]
+    for path in shared:
+        text = path.read_text()
+        assert not any(word in text for word in ("k3y", "sunshine1", "azN5")), (path, text)
+
+
+def test_reports_the_recording_and_acceptances_hold_none(leaky):
+    leaky.run("replay:record")
+    assert_no_leak(leaky)
+    assert "sms.test/HIDDEN_SMS/send" in leaky.transcript()
+    assert "production password 1" in leaky.transcript()
+    leaky.hop(code=1)
+    leaky.run("replay:accept", "--php=8.0", "--requests=1", "--reason=fine", "hop:8.0")
+    assert_no_leak(leaky)
+    shutil.rmtree(leaky.state)
+    assert "1 difference accepted" in leaky.run("replay:check", "--php=8.0").out
+    assert_no_leak(leaky)
+
+
+@pytest.mark.parametrize("task", [["hop:7.4"], ["replay:check", "--php=7.4"]])
+def test_a_changed_secret_is_a_difference_and_an_unused_one_is_not(leaky, task):
+    leaky.run("replay:record")
+    leaky.write(".env", ENV + "NEW=production password\nOTHER=k3yunused\n")
+    leaky.run(*task)
+    leaky.write(".env", ENV.replace("sunshine1", "sunshine2"))
+    assert "A secret has another value" in leaky.run(*task, code=1).out
+    assert_no_leak(leaky)
+
+
+def test_a_failing_commands_output_holds_none(leaky):
+    leaky.settings["test"] = "cat .env; false"
+    leaky.hop(code=1)
+    assert "HIDDEN_SMS" in leaky.report()["failure"]
+    assert_no_leak(leaky)
+
+
+def test_what_stands_for_a_password_in_the_source_is_salted(app):
+    app.page("@file_get_contents('http://sms.test/?password=sunshine' . 1);")
+    found = set()
+    for _ in range(2):
+        app.write("salt", str(found))
+        app.run("replay:repin", "replay:record")
+        saved = json.loads((app.path / "hopgate.recording.json").read_text())
+        found.add(saved["answers"][0]["calls"][0]["url"]["text"])
+    assert len(found) == 2
+    assert hashlib.sha256(b"sunshine1").hexdigest()[:16] not in str(found)
