@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TextIO
@@ -15,7 +17,8 @@ _CONTROL = re.compile(
 # A CI runner obeys log lines that start like this.
 _CI_COMMAND = re.compile(r"(?m)(^\s*:)(?=:)|(##)(?=\[)")
 LOG_LINES = 20
-_bar_in_use = threading.Lock()
+_ERASE = "\x1b[K"
+_counter_in_use = threading.Lock()
 
 
 class Styled(NamedTuple):
@@ -91,31 +94,26 @@ def note(*parts: str | Styled) -> None:
 
 @contextmanager
 def progress(doing: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """A bar on a terminal, one line elsewhere. Yields the function that advances it."""
-    if not (sys.stderr.isatty() and _bar_in_use.acquire(blocking=False)):
+    """A line that counts on a terminal, and a plain one elsewhere. Yields what advances it."""
+    if not (sys.stderr.isatty() and _counter_in_use.acquire(blocking=False)):
         if not sys.stderr.isatty():
             note(f"{doing} ...")
         yield lambda: None
         return
-    from rich import progress as rich
-    from rich.console import Console
+    done: list[None] = []
+    began, is_over = time.monotonic(), threading.Event()
 
-    columns = [rich.TextColumn("{task.description}", markup=False), rich.BarColumn()]
-    if total:
-        columns.append(rich.MofNCompleteColumn())
-    console = Console(stderr=True)
-    bar = rich.Progress(
-        *columns,
-        rich.TimeElapsedColumn(),
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
+    def show() -> None:
+        while not is_over.wait(0.1):
+            counted = f" {len(done):,} of {total:,}," if total else ""
+            line = f"{printable(doing)}:{counted} {time.monotonic() - began:.0f} s"
+            write(f"{_ERASE}{line[: shutil.get_terminal_size().columns - 1]}\r", sys.stderr)
+        write(_ERASE, sys.stderr)
+
+    (counter := threading.Thread(target=show, daemon=True)).start()
     try:
-        with bar:
-            console.show_cursor()  # an interrupt leaves at once, and must not leave it hidden
-            task = bar.add_task(printable(doing), total=total)
-            yield lambda: bar.advance(task)
+        yield lambda: done.append(None)
     finally:
-        _bar_in_use.release()
+        is_over.set()
+        counter.join()
+        _counter_in_use.release()

@@ -6,15 +6,19 @@ from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import pcre2
-from pcre2 import _cy
 
 from pipeline.errors import HopgateError
 
 T = TypeVar("T")
 _JIT_STACK_FULL = -46
-# The binding turns on ALT_BSUX, under which PHP's `\x{e9}` silently matches something else.
-_NOT_AS_IN_PHP = 0x2 | _cy.CompileOption.UCP
+# The binding reads escapes as JavaScript does, so PHP's `\x{e9}` would match something else.
+_ESCAPE = re.compile(rb"(?s)\\Q.*?(?:\\E|\Z)|\\x(?:\{([0-9a-fA-F]+)\}|([0-9a-fA-F]{1,2}))|\\.")
 _IN_REPLACEMENT = re.compile(rb"\\([\\$])|[\\$](\d\d?)|\$\{(\d\d?)\}|([\\$])")
+
+
+def _in_octal(escape: re.Match[bytes]) -> bytes:
+    digits = escape[1] or escape[2]
+    return b"\\o{%o}" % int(digits, 16) if digits else escape[0]
 
 
 class Pattern:
@@ -22,20 +26,19 @@ class Pattern:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._fast = self._compile()
-        self._fast.jit_compile()
+        self._fast = self._compile(jit=True)
         self.groups: int = self._fast.groups
 
-    def _compile(self) -> Any:
-        source = self.text.encode("utf-8", "surrogateescape")
+    def _compile(self, jit: bool) -> Any:
+        source = _ESCAPE.sub(_in_octal, self.text.encode("utf-8", "surrogateescape"))
         try:
-            return pcre2.Pattern(_cy.compile(source, 0, _NOT_AS_IN_PHP), source, 0, False, None)
+            return pcre2.compile(source, pcre2.ASCII, jit=jit)
         except pcre2.LibraryError as error:
             raise ValueError(f"not a valid PCRE pattern ({error}). Correct it.") from None
 
     @cached_property
     def _deep(self) -> Any:
-        return self._compile()
+        return self._compile(jit=False)
 
     def _run(self, use: Callable[[Any], T]) -> T:
         try:

@@ -43,8 +43,8 @@ class Judge:
     def see(self, recorded: Answer, fresh: Answer) -> Pair:
         pair = self._pairs.of(recorded, fresh)
         now = pair.now
-        if (previous := self._outline.after.get(now.sequence, "")) in self._broken_at:
-            self._broken_at[now.sequence] = self._broken_at[previous]
+        if (previous := self._outline.after.get(fresh.sequence, "")) in self._broken_at:
+            self._broken_at[fresh.sequence] = self._broken_at[previous]
         self._note(pair)
         self._varied += len(recorded.varied)
         self._causes.count(now, pair.errors)
@@ -56,9 +56,9 @@ class Judge:
         if (reason := self._acceptances.reason_for(difference, recorded, fresh)) is not None:
             self._reviewed.append(replace(difference, reason=reason))
             return pair
-        follows = self._broken_at.get(now.sequence, 0)
+        follows = self._broken_at.get(fresh.sequence, 0)
         if now.missed:
-            self._broken_at.setdefault(now.sequence, now.number)
+            self._broken_at.setdefault(fresh.sequence, now.number)
         self._found.append((replace(difference, follows=follows), pair.errors))
         return pair
 

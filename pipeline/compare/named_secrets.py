@@ -23,7 +23,7 @@ _SHORTEST_INSIDE_A_WORD = 12
 # The parts of an address that an app may use apart: a password, a key in the path or the query.
 _IN_AN_ADDRESS = re.compile(r"(?<=:)[^:/@]{4,}(?=@)|(?<=/)(?=[^/?]*\d)[^/?@]{12,}|(?<==)[^&]{8,}")
 _HOPGATES_WORDS = (
-    "symbols",
+    "file", "symbols",
     "extensions",
     "holds",
     "fingerprint",
@@ -76,7 +76,8 @@ class NamedSecrets:
 
     def in_answer(self, answer: T) -> T:
         """Its names stay, as normalizers and acceptances go by them."""
-        if not self._stand_ins:
+        whole = msgspec.msgpack.encode(answer) if self._stand_ins else b""
+        if not any(value in whole for value in self._longest_first):
             return answer
         kept = {name: getattr(answer, name) for name in ("request", "sequence", "name")}
         found: Any = self.in_all(answer)

@@ -65,9 +65,9 @@ class Pairs:
 
     def _with_hidden_names(self, answer: Answer) -> Answer:
         hide = self.as_recorded.named.in_text
-        request, name = hide(answer.request), hide(answer.name)
-        is_as_it_was = (request, name) == (answer.request, answer.name)
-        return answer if is_as_it_was else replace(answer, request=request, name=name)
+        names = {key: hide(getattr(answer, key)) for key in ("request", "name", "sequence")}
+        is_as_it_was = all(getattr(answer, key) == text for key, text in names.items())
+        return answer if is_as_it_was else replace(answer, **names)
 
     def _same_raw(self, was: Answer, now: Answer) -> bool:
         return (

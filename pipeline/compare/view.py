@@ -84,7 +84,8 @@ class Viewer:
         by_name: dict[str, list[bytes]] = {name: [] for name in self._headers}
         for name, value in sorted(answer.headers, key=itemgetter(0)):
             if name in self._headers or headers.is_the_apps(name, value):
-                by_name.setdefault(name, []).append(headers.spelled(name, value))
+                text = value if name in ALWAYS_COMPARED else self._without_version(value)
+                by_name.setdefault(name, []).append(headers.spelled(name, text))
         for name, values in by_name.items():
             if not values:
                 continue
@@ -121,9 +122,11 @@ class Viewer:
         return self._laid_out[key]
 
     def _sent(self, text: bytes, answer: Answer) -> bytes:
-        # An update check sends PHP's own version, which a hop is meant to change.
-        text = text.replace(self._php, b"<PHP>") if self._php else text
-        return self.normalizers.apply("call", text, answer)
+        return self.normalizers.apply("call", self._without_version(text), answer)
+
+    def _without_version(self, text: bytes) -> bytes:
+        """An update check sends PHP's own version, which a hop is meant to change."""
+        return text.replace(self._php, b"<PHP>") if self._php else text
 
     def _effect(self, effect: Effect, answer: Answer) -> bytes:
         text = effect.body
@@ -131,8 +134,8 @@ class Viewer:
             text = canonical.mail(text)
         elif effect.kind == "file" and b"\0" in text:
             text = canonical.binary(text)
-        elif effect.kind in WRITTEN and self._php:
-            text = text.replace(self._php, b"<PHP>")
+        elif effect.kind in WRITTEN:
+            text = self._without_version(text)
         return self.normalizers.apply("effect", effect.title + text, answer)
 
 

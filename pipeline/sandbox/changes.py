@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline import content
+from pipeline import atomic, content
 from pipeline.runtime.protocol import APP, TMP
 from pipeline.sandbox.site import Site
 
@@ -34,7 +34,7 @@ class Changes:
     def __init__(self, site: Site, is_wanted: Callable[[bytes], bool]) -> None:
         self._site, self._is_wanted = site, is_wanted
         self._root = os.fsencode(f"{site.root}/")
-        self._scratch = tempfile.TemporaryDirectory(".hopgate-part", ".", site.spec.logs.parent)
+        self._scratch = tempfile.TemporaryDirectory(atomic.PART, ".", site.spec.logs.parent)
         self._seen: dict[bytes, tuple[int, bool, Path] | None] = {}
         self.written: set[bytes] = set()  # wanted or not
         roots = (site.root + folder for folder in (APP, TMP))

@@ -197,9 +197,10 @@ def test_which_headers_are_compared():
         (r"\d+", "US$", "5", "US$"),
         (r"x", r"\$1 \\", "x", "$1 \\"),
         (r"(*UTF)\x{e9}", "e", "é", "e"),
+        (r"\x9[\x41-\x{43}]\Q\x41\E\\x41", "-", "\tB\\x41\\x41", "-"),
         (r"<p>(.|\n)*?</p>", "P", f"<p>{'x' * 60000}</p>", "P"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_patterns_behave_as_in_php(pattern, replace, text, result):
     assert normalized(text, {"pattern": pattern, "replace": replace}) == result
