@@ -11,6 +11,9 @@ local pairs(fields) =
 
   json(method, path, body, more={}):: { method: method, path: path, json: body } + more,
 
+  // A shell command beside the app, such as a cron job. `expect` is its exit code.
+  run(command, more={}):: { run: command } + more,
+
   // A capture pattern for the value of the input named `field`, in either attribute order.
   input(field)::
     '<input\\b(?=[^>]*\\sname=["\']?\\Q' + field + '\\E["\'\\s/>])' +

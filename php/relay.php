@@ -78,12 +78,19 @@ class Relay
     // whether the sandbox allows that.
     public function intercept()
     {
+        call_user_func_array(array($this, 'take'), func_get_args());
+        return array((int) $this->network->answerNames());
+    }
+
+    // More such addresses. One that the app has taken stays the app's.
+    public function take()
+    {
         foreach (func_get_args() as $address) {
             $this->network->accept($address, function ($client) use ($address) {
-                $this->wire->carry($client, substr(strrchr($address, ':'), 1));
+                $this->wire->carry($client, $this->network->asNamed($address));
             });
         }
-        return array((int) $this->network->answerNames());
+        return array();
     }
 
     public function reaches($address)
@@ -133,19 +140,13 @@ class Relay
         return array((int) ($this->servers->idle() !== null), $this->processes->drain("$this->run/log"));
     }
 
-    // Sends the answer as data frames. The reply: how it ended, the log, the names looked up, the
-    // commands that it left running for good, and each mail.
+    // Sends the answer as data frames. For the reply, see endTurn().
     public function request($message, $seconds, $limit, $calls)
     {
         $server = $this->servers->idle();
-        $this->processes->setClock($calls);
-        touch("$this->run/now");
-        $this->network->lookups = array();
+        $this->beginTurn($calls);
         $ending = $server === null ? 'died' : $this->servers->exchange($server, $message, $seconds, $limit);
-        $left = $ending === 'answered' && $this->background ? $this->awaitBackground($seconds) : array();
-        while ($ending === 'answered' && $this->wire->pump(0)) {
-            // A call that the app sent without waiting still belongs to this request.
-        }
+        $left = $ending === 'answered' ? $this->settle($seconds) : array();
         $log = $this->processes->drain("$this->run/log");
         if ($ending === 'answered' && strpos($log, "\0hopgate") === false) {
             usleep(100000);  // the router did not get to its end: a crash takes a moment to show
@@ -153,7 +154,55 @@ class Relay
         if ($ending === 'answered' && $this->servers->hasDied($server)) {
             $ending = 'died';
         }
+        return $this->endTurn($ending, '', $log, $left);
+    }
+
+    // As request(), for a shell command. Its output is the answer.
+    public function command($script, $folder, $seconds, $limit, $calls)
+    {
+        $output = "$this->run/output";
+        $this->beginTurn($calls);
+        $process = $this->processes->start($script, $folder, $output, $output);
+        $deadline = microtime(true) + $seconds;
+        do {
+            $this->wire->pump(0.002);
+            $code = $this->processes->exitCode($process);
+        } while ($code === null && microtime(true) < $deadline && self::size($output) <= $limit);
+        if ($code === null) {
+            self::killFamily($this->processes->id($process));
+        }
+        $left = $code === null ? array() : $this->settle($seconds);
+        $ending = self::size($output) > $limit ? 'oversize' : ($code === null ? 'timeout' : 'answered');
+        if ($ending === 'answered') {
+            $this->read($output);
+        }
+        unlink($output);  // what is still running must not write into the next one's
+        return $this->endTurn($ending, $code, $this->processes->drain("$this->run/log"), $left);
+    }
+
+    private function beginTurn($calls)
+    {
+        $this->processes->setClock($calls);
+        touch("$this->run/now");
+        $this->network->startCounting();
+    }
+
+    // Waits for the work that a turn has started, and returns the commands that outlast the wait.
+    private function settle($seconds)
+    {
+        $left = $this->background ? $this->awaitBackground($seconds) : array();
+        while ($this->wire->pump(0)) {
+            // A call that the app sent without waiting still belongs to this turn.
+        }
+        return $left;
+    }
+
+    // The reply: how it ended, a command's exit code, the log, the names looked up, the numbers of
+    // refused connections, the commands that it left running for good, and each mail.
+    private function endTurn($ending, $code, $log, array $left)
+    {
         $mails = $this->mails();
+        $refused = implode(' ', $this->network->refused());
         if ($ending !== 'answered') {
             $this->servers->stop();
             if ($this->clock) {
@@ -161,7 +210,27 @@ class Relay
             }
         }
         $names = implode("\n", array_keys($this->network->lookups));
-        return array_merge(array($ending, $log, $names, implode("\0", $left)), $mails);
+        return array_merge(array($ending, $code, $log, $names, $refused, implode("\0", $left)), $mails);
+    }
+
+    private static function size($path)
+    {
+        clearstatcache();
+        return (int) filesize($path);
+    }
+
+    // A process, and all that descend from it.
+    private static function killFamily($pid)
+    {
+        $every = array_filter((array) scandir('/proc'), 'is_numeric');
+        $parents = array_map('Processes::parentOf', $every);
+        $family = array($pid);
+        for ($at = 0; $at < count($family); $at++) {
+            foreach (array_keys($parents, $family[$at], true) as $key) {
+                $family[] = (int) $every[$key];
+            }
+        }
+        exec('kill -9 ' . implode(' ', $family) . ' 2>/dev/null');
     }
 
     // Two fields for each: the id of the process that sent it, or 0 for a server, and the mail.

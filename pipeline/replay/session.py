@@ -1,14 +1,14 @@
-"""A replay: sends requests to a site, carries cookies and captures along, and tells observers."""
+"""A replay: runs requests and commands, carries cookies and captures, and tells observers."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pipeline import content, pattern
 from pipeline.content import as_text
 from pipeline.errors import HopgateError
-from pipeline.recording.model import TIMED_OUT, Answer
-from pipeline.replay import decode, encode, phplog
+from pipeline.recording.model import RUN, TIMED_OUT, Answer
+from pipeline.replay import decode, encode, phplog, shell
 from pipeline.replay.cookies import Cookies, Jar, spelled
 from pipeline.replay.observer import Observer, Turn
 from pipeline.requestfile.load import RequestFile
@@ -62,13 +62,15 @@ class Session:
     def send(self, request: Request, visitor: Visitor, ends_sequence: bool = False) -> Answer:
         second = self._number  # each request gets the next second of the pinned clock
         self._number += 1
-        answer = Answer(self._number, visitor.sequence, request.name or "", encode.label(request))
+        label = RUN + " ".join(request.run.split()) if request.run else encode.label(request)
+        answer = Answer(self._number, visitor.sequence, request.name or "", label)
         if self._timeouts >= _TIMEOUTS_IN_A_ROW:
             answer.failure = f"not sent, as {_TIMEOUTS_IN_A_ROW} requests in a row had hung"
             return answer
-        exchange = self._over_http(request, visitor, second, answer)
+        carry_out = self._in_a_shell if request.run else self._over_http
+        exchange = carry_out(request, visitor, second, answer)
         self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
-        turn = Turn(second, exchange, self._read_log(exchange.log), ends_sequence)
+        turn = Turn(second, exchange, self._read_log(exchange.log, request), ends_sequence)
         for observer in self._observers:
             observer.see(turn, answer)
         answer.cookie_words = self._cookies.repeated_in(answer)
@@ -92,21 +94,51 @@ class Session:
                 spelled(text) for name, text in response.headers if name == "set-cookie"
             ]
             answer.headers = self._cookies.take(response.headers, visitor.jar, now)
-        for name, text in request.capture.items():
-            found = None if isinstance(response, str) else captured_by(text, response)
-            visitor.captured[name] = as_text(found or b"")
-            if found is None:
-                answer.missed.append(name)
+        _capture(
+            request,
+            visitor,
+            answer,
+            lambda text: None if isinstance(response, str) else captured_by(text, response),
+        )
         return exchange
 
-    def _read_log(self, raw: bytes) -> phplog.Log:
+    def _in_a_shell(
+        self, request: Request, visitor: Visitor, second: int, answer: Answer
+    ) -> Exchange:
+        script = shell.script(str(request.run), visitor.captured)
+        exchange = self._site.command(script, request.timeout, second)
+        if exchange.ending == "answered":
+            answer.status, answer.body = exchange.exit_code, exchange.raw
+        else:
+            answer.failure = _FAILURES[exchange.ending].format(seconds=request.timeout)
+        _capture(
+            request, visitor, answer, lambda text: pattern.compiled(text).first_group(answer.body)
+        )
+        return exchange
+
+    def _read_log(self, raw: bytes, request: Request) -> phplog.Log:
         log, expected = phplog.read(raw, self._site.app), self._site.spec.php.version
         if other := log.versions - {expected}:
             raise HopgateError(
                 f"PHP {other.pop()} served the app where {expected} should have. Check what `php` "
                 "runs with the request file's serve.env."
             )
+        if request.run and (other := log.job_versions - {expected}):
+            raise HopgateError(
+                f"`{request.run}` ran PHP {other.pop()} where it should have run {expected}. "
+                "Start the script with plain `php`, not by a full path or its #! line."
+            )
         return log
+
+
+def _capture(
+    request: Request, visitor: Visitor, answer: Answer, find: Callable[[str], bytes | None]
+) -> None:
+    for name, text in request.capture.items():
+        found = find(text)
+        visitor.captured[name] = as_text(found or b"")
+        if found is None:
+            answer.missed.append(name)
 
 
 def _response(exchange: Exchange, method: str) -> decode.Response | str:

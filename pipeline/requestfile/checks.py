@@ -13,7 +13,7 @@ from pipeline.unchecked import at, objects, table
 
 PLACEHOLDER = re.compile(r"\{\{(!?)(" + NAME + r")\}\}")
 TODO = "still has a todo"
-_FILLED = ("path", "query", "headers", "cookies", "files", *BODIES)
+_FILLED = ("path", "run", "query", "headers", "cookies", "files", *BODIES)
 
 
 def problems(data: Any) -> Iterator[str]:
@@ -54,13 +54,15 @@ def _sequence_problems(sequences: list[dict[str, Any]], defaults: Any) -> Iterat
             if request.get("skip"):
                 continue
             number += 1
-            label = f'request {number} "{request.get("name") or request.get("path")}"'
+            called = request.get("name") or request.get("path") or request.get("run")
+            label = f'request {number} "{called}"'
+            headers = None if "run" in request else defaults
             yield from _todo(request, label)
             bodies = [key for key in BODIES if request.get(key) is not None]
             if len(bodies) > 1 or (request.get("files") and bodies not in ([], ["form"])):
                 given = [*bodies, *(["files"] if request.get("files") else [])]
                 yield f"{label} has {' and '.join(given)}. A request has one body: keep one."
-            for used in sorted(_used([defaults, *map(request.get, _FILLED)]) - known):
+            for used in sorted(_used([headers, *map(request.get, _FILLED)]) - known):
                 yield (
                     f'{label} uses {{{{{used}}}}}, which no earlier request in "{name}" captures. '
                     f"Add a capture named {used}, or write {{{{!{used}}}}} to send it as it is."

@@ -7,9 +7,20 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pipeline import content
 from pipeline.requestfile import values
 from pipeline.requestfile.section import Section
-from pipeline.requestfile.values import Captures, Headers, Line, Lines, Pairs, Query, Skip, Text
+from pipeline.requestfile.values import (
+    Captures,
+    Command,
+    Headers,
+    Line,
+    Lines,
+    Pairs,
+    Query,
+    Skip,
+    Text,
+)
 
 BODIES = ("form", "json", "body")
+_HTTP_ONLY = ("path", "method", "query", "headers", "cookies", "form", "json_", "body", "files")
 
 
 def unnamed(position: int) -> str:
@@ -17,7 +28,10 @@ def unnamed(position: int) -> str:
 
 
 class Expect(Section):
-    status: Annotated[int, Field(ge=100, le=599)] | None = None
+    status: Annotated[
+        Annotated[int, Field(ge=0, le=599)] | None,
+        Field(description="The HTTP status, or a command's exit code."),
+    ] = None
     contains: str | None = None
 
 
@@ -37,7 +51,10 @@ class Upload(Section):
 
 
 class Request(Section):
-    path: Annotated[str, values.like(r"(?s)/.*", "is not a path. Start it with /.")]
+    path: Annotated[str, values.like(r"(?s)/.*", "is not a path. Start it with /.")] = ""
+    run: Annotated[
+        Command | None, Field(description="A shell command beside the app, in place of a path.")
+    ] = None
     name: Text | None = None
     method: Annotated[str, AfterValidator(content.method)] = "GET"
     query: Query = ""
@@ -63,6 +80,20 @@ class Request(Section):
     timeout: Annotated[float, Field(gt=0, le=3600, description="Seconds.")] = 30
     skip: Skip = False
     todo: Any = None
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> "Request":
+        status = self.expect and self.expect.status
+        if self.run is None:
+            if not self.path:
+                raise ValueError('"path" is missing. Add it, or give a command as "run".')
+            if isinstance(status, int) and status < 100:
+                raise ValueError(f"expect: {status} is no HTTP status. Write one from 100 to 599.")
+        elif extra := [key for key in _HTTP_ONLY if key in self.model_fields_set]:
+            raise ValueError(f'a "run" step has no "{extra[0].rstrip("_")}". Remove one of them.')
+        elif status and status > 255:
+            raise ValueError(f"expect: {status} is no exit code. Write one from 0 to 255.")
+        return self
 
     @property
     def has_json(self) -> bool:

@@ -25,7 +25,7 @@ from pipeline.runtime.protocol import (
 )
 from pipeline.runtime.relay import Finished
 from pipeline.sandbox import servers, support
-from pipeline.sandbox.calls import CallCatcher, Upstreams
+from pipeline.sandbox.calls import CallCatcher, Refused, Upstreams
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 from pipeline.workspace.tree import FileInfo, Tree
@@ -66,6 +66,8 @@ class Exchange:
     looked_up: list[bytes]
     left_running: list[bytes]  # the commands that outlasted the wait for them
     mails: list[tuple[bytes, bytes]]  # the id of the process that sent each, or 0 for the server
+    refused: Refused
+    exit_code: int  # of a command
 
 
 @contextmanager
@@ -172,15 +174,30 @@ class Site:
             raise Red(f"PHP's server did not spec. Check serve.ini.{console.quoted(log)}")
 
     def exchange(self, message: bytes, seconds: float, second: int) -> Exchange:
+        return self._turn(("request", message), seconds, second)
+
+    def command(self, script: str, seconds: float, second: int) -> Exchange:
+        """Runs it beside the served app, and watches it as a request is watched."""
+        watched = content.as_bytes(support.watched(script, self.root))
+        return self._turn(("command", watched, self.app), seconds, second)
+
+    def _turn(self, what: Sequence[str | bytes], seconds: float, second: int) -> Exchange:
         pieces: list[bytes] = []
-        ending, log, names, left, *mails = self.relay.ask(
-            *("request", message, seconds, content.BODY_LIMIT, self._clock_at(second)),
+        ending, code, log, names, refused, left, *mails = self.relay.ask(
+            *(*what, seconds, content.BODY_LIMIT, self._clock_at(second)),
             seconds=2 * seconds,  # the answer, then the wait for what it left running
             data=pieces.append,
         )
-        commands = sorted(filter(None, left.split(b"\0")))
-        sent = list(zip(mails[::2], mails[1::2], strict=True))
-        return Exchange(ending.decode(), b"".join(pieces), log, names.split(), commands, sent)
+        return Exchange(
+            ending.decode(),
+            b"".join(pieces),
+            log,
+            names.split(),
+            sorted(filter(None, left.split(b"\0"))),
+            list(zip(mails[::2], mails[1::2], strict=True)),
+            Refused(*map(int, refused.split())),
+            int(code or 0),
+        )
 
     def read(self, path: bytes) -> bytes | None:
         whole = bytearray()
