@@ -54,11 +54,11 @@ class Wire
     }
 
     // Hands one of the app's outbound connections to hopgate.
-    public function carry($stream, $port)
+    public function carry($stream, $address)
     {
         $channel = (int) $stream;
         $this->channels[$channel] = $stream;
-        $this->send('O', $channel, (string) $port);
+        $this->send('O', $channel, $address);
         $this->watch($stream, function ($data) use ($stream, $channel) {
             $this->send($data === '' ? 'C' : 'D', $channel, $data);
             if ($data === '') {

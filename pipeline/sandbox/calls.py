@@ -1,4 +1,4 @@
-"""Answers the app's outbound calls with the proxy, over the relay in place of sockets."""
+"""Answers the app's outbound calls and takes its SMTP mail, over the relay in place of sockets."""
 
 import asyncio
 import re
@@ -6,7 +6,7 @@ import threading
 from collections.abc import Collection, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from pipeline.content import as_bytes, as_text
@@ -18,15 +18,28 @@ from pipeline.proxy.matcher import Matcher
 from pipeline.proxy.message import ProxyRequest
 from pipeline.proxy.mocks import Mock
 from pipeline.proxy.responder import Responder
-from pipeline.recording.model import Call
+from pipeline.recording.model import REFUSED, SMTP, Call, Effect
 from pipeline.runtime.relay import Relay
+
+if TYPE_CHECKING:
+    from pipeline.sandbox.smtp import Conversation
 
 _EVERY_NAME = "127.0.0.2"  # what php/network.php resolves them to
 _USUAL_PORTS = (80, 443)
 _OTHER_PORTS = (8080, 8443)
+_MAIL_PORTS = (25, 465, 587)
 _NOT_HTTP = (
     "The app looked this name up, but made no HTTP call to it on a port that hopgate answers."
 )
+_NO_MAIL = "The app connected to a mail server, and hung up with no mail sent."
+_NO_ADDRESS = "The sandbox refused a connection. The kernel does not say to which address."
+
+
+class Refused(NamedTuple):
+    """How many connections the sandbox refused."""
+
+    closed_port: int = 0
+    no_route: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,7 @@ class Upstreams:
     def addresses(self) -> list[str]:
         ports = {
             *_USUAL_PORTS,
+            *_MAIL_PORTS,
             *(_OTHER_PORTS if self.entries or self.mocks or self.real_hosts else ()),
         }
         found = {f"{_EVERY_NAME}:{port}" for port in ports}
@@ -83,6 +97,9 @@ class CallCatcher:
         self._responder: Responder | None = None
         self._connections: dict[int, Connection] = {}
         self._calls: list[Call] = []
+        self._conversations: dict[int, Conversation] = {}
+        self._mail_hosts: set[bytes] = set()
+        self._mails: list[tuple[Conversation, bytes, bytes]] = []
         relay.on_outbound = lambda *frame: self._do(self._frame(*frame))
         self._is_deaf = relay.ask("intercept", *upstreams.addresses()) != [b"1"]
 
@@ -98,9 +115,17 @@ class CallCatcher:
         loop.close()
 
     async def _frame(self, kind: bytes, channel: int, payload: bytes) -> None:
-
-        if kind == b"O":
-            connection = Connection(self._answering(), self._world.authority, int(payload))
+        host, _, port = payload.rpartition(b":") if kind == b"O" else (b"", b"", b"0")
+        if int(port) in _MAIL_PORTS or channel in self._conversations:
+            if kind == b"O":
+                self._greet(channel, host, int(port))
+            elif kind == b"D":
+                self._conversations[channel].data_received(payload)
+            else:
+                self._part(self._conversations.pop(channel))
+            await asyncio.sleep(0)  # the mail server's turn, in which it waits for nothing else
+        elif kind == b"O":
+            connection = Connection(self._answering(), self._world.authority, int(port))
             connection.connection_made(_Channel(self._relay, channel))
             self._connections[channel] = connection
         elif kind == b"D":
@@ -110,8 +135,26 @@ class CallCatcher:
             if not self._connections[channel].pending:
                 del self._connections[channel]
 
-    def _answering(self) -> Responder:
+    def _greet(self, channel: int, host: bytes, port: int) -> None:
+        from pipeline.sandbox.smtp import Conversation  # noqa: PLC0415 (most apps never need it)
 
+        self._mail_hosts.add(host)
+        self._conversations[channel] = Conversation(
+            _Channel(self._relay, channel),
+            self._world.authority,
+            as_text(host),
+            port,
+            lambda *mail: self._mails.append(mail),
+        )
+
+    def _part(self, conversation: "Conversation") -> None:
+        conversation.hung_up()
+        if not conversation.has_sent:
+            self._calls.append(
+                Call(SMTP, as_bytes(conversation.server_name), "failed", why=_NO_MAIL)
+            )
+
+    def _answering(self) -> Responder:
         upstreams = self._world
         if self._responder is None:
             matcher = Matcher(upstreams.entries, upstreams.ignore)
@@ -129,15 +172,29 @@ class CallCatcher:
         while pending := [each.pending for each in self._connections.values() if each.pending]:
             await asyncio.wait(pending)
 
-    def take(self, looked_up: Sequence[bytes] = ()) -> list[Call]:
+    def take(self, looked_up: Sequence[bytes], refused: Refused) -> list[Call]:
         """The calls since the last time."""
         if self._is_deaf:
             self._require_silence()
         if self._loop:
             self._do(self._settle())
         calls, self._calls = self._calls, []
-        silent = [name for name in looked_up if not any(name in call.url.lower() for call in calls)]
-        return calls + [Call("LOOKUP", name, "failed", why=_NOT_HTTP) for name in silent]
+        named, self._mail_hosts = [n for n in looked_up if n not in self._mail_hosts], set()
+        silent = [name for name in named if not any(name in call.url.lower() for call in calls)]
+        calls += [Call("LOOKUP", name, "failed", why=_NOT_HTTP) for name in silent]
+        # Whether, not how often: an app may try again until its time is up.
+        places = [b"a connection to a closed port"] * (refused.closed_port > len(silent))
+        places += [b"a connection to an outside IP address"] * (refused.no_route > 0)
+        return calls + [Call(REFUSED, place, "failed", why=_NO_ADDRESS) for place in places]
+
+    def take_mails(self, first_job: int) -> list[Effect]:
+        """Those since the last time. Each connection counts as a job, as they may overlap."""
+        mails, self._mails = self._mails, []
+        jobs: dict[Conversation, int] = {}
+        return [
+            Effect("mail", envelope, text, job=jobs.setdefault(sender, first_job + len(jobs)))
+            for sender, envelope, text in mails
+        ]
 
     def _require_silence(self) -> None:
         """The kernel counts the look-ups that found no name server."""
@@ -152,10 +209,14 @@ class CallCatcher:
 
     def start_over(self) -> None:
         """Setup's calls must not use up the answers of a replay."""
-        self.take()
-        self._responder = None
+        self.take((), Refused())
+        self._responder, self._mails = None, []
+        # Only now, as setup may have started a mail server of its own.
+        self._relay.ask("take", *(f"127.0.0.1:{port}" for port in _MAIL_PORTS))
 
     def close(self) -> None:
+        for channel in list(self._conversations):
+            self._do(self._frame(b"C", channel, b""))
         if self._loop:
             self._loop.call_soon_threadsafe(self._loop.stop)
 

@@ -1,4 +1,4 @@
-"""The app's outbound calls."""
+"""The app's outbound calls, and the mail that it sends by SMTP."""
 
 from pipeline.recording.model import Answer
 from pipeline.replay.observer import Observer, Turn
@@ -10,4 +10,7 @@ class Calls(Observer):
         self._catcher = site.outbound
 
     def see(self, turn: Turn, answer: Answer) -> None:
-        answer.calls += self._catcher.take(turn.exchange.looked_up) if self._catcher else []
+        if self._catcher:
+            answer.calls += self._catcher.take(turn.exchange.looked_up, turn.exchange.refused)
+            last_job = max((effect.job for effect in answer.effects), default=0)
+            answer.effects += self._catcher.take_mails(last_job + 1)
