@@ -76,6 +76,7 @@ class Settings(_Strict):
     sandbox: Literal["required", "optional", "off"] = "required"
     php: dict[str, str] = field(default_factory=dict)
     extensions: list[str] = field(default_factory=list)
+    waived_extensions: list[str] = field(default_factory=list)
     image: dict[str, str] = field(default_factory=dict)
     base_image: str = "php:{php}-cli"
     composer_image: str = "composer:{composer}"
@@ -88,7 +89,7 @@ class Settings(_Strict):
             raise ValueError("hops must go up, each version once. Put them in order.")
         for text in (*self.php, *self.image.keys() - {"*"}, *filter(None, [self.from_])):
             version(text)
-        for name in self.extensions:
+        for name in (*self.extensions, *self.waived_extensions):
             if not re.fullmatch(r"[\w -]+", name):
                 raise ValueError(f'"{name}" is not the name of a PHP extension. Correct it.')
 

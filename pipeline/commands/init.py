@@ -2,15 +2,14 @@
 
 import itertools
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
-from pipeline import assets, atomic, console, settings
-from pipeline.commands import crawl
+from pipeline import atomic, console
+from pipeline.commands import crawl, settings_draft
 from pipeline.commands.crawl import OldSide
-from pipeline.composer.manifest import stated_php
+from pipeline.commands.trials import Trials
 from pipeline.console import count
 from pipeline.draft import browsing, render, requests, routes
 from pipeline.draft.requests import DraftSequence
@@ -23,10 +22,8 @@ from pipeline.requestfile import load, outline
 from pipeline.sandbox.site import opened
 from pipeline.settings import Settings
 from pipeline.unchecked import objects
-from pipeline.workspace import pin, tree
+from pipeline.workspace import tree
 
-_GUESSED_PHP = "7.4"
-_GUESS = "# `from` is a guess: set it to the PHP that the app runs on today.\n"
 _SETUP = (
     "add a `setup` command that makes the app's data, such as 'php replay/seed.php', "
     "if it needs one"
@@ -51,7 +48,7 @@ def draft(
     if not survey.sources:
         raise HopgateError(f"{folders.app} has no PHP file. Name the app with app=DIR.")
     browsed = _from_har(here / options.har, path, options.host) if options.har else []
-    _write_settings(folders, stated, survey)
+    settings_draft.write(folders, stated, survey)
     if exists:
         crawled = _crawl(old_side, path, None, survey, options) if options.crawl else []
         order = f"\nThese run after those of {path.name}."
@@ -60,11 +57,13 @@ def draft(
                 _write(_addition(path, kind), {"sequences": sequences}, order)
         return
     data: dict[str, Any] = {"serve": survey.serve(), "normalize": survey.presets()}
-    crawled = _crawl(old_side, path, data, survey, options) if options.crawl else []
+    found = _crawl(old_side, path, data, survey, options) if options.crawl else []
     if not (options.crawl or options.har):
         data["requests"] = requests.from_routes(_routes(old_side, path, data, survey), "todo")
+        trials = Trials(old_side, path, {"serve": data["serve"]}, {}, survey)
+        found = trials.with_extensions(lambda: trials.scripts(requests.SCRIPTS))
     data["serve"]["$setup" if options.crawl else "todo"] = _SETUP
-    _write(path, data | ({"sequences": crawled + browsed} if crawled or browsed else {}))
+    _write(path, data | ({"sequences": found + browsed} if found or browsed else {}))
 
 
 def _addition(path: Path, kind: str) -> Path:
@@ -93,33 +92,6 @@ def _write(path: Path, data: dict[str, Any], more: str = "") -> None:
     console.say(f"Wrote {path}: {', '.join(notes)}.")
     first = "do each todo and delete it, then " if todos else ""
     console.say(f"Next: {first}run `hopgate replay:learn`, then `hopgate`.")
-
-
-def _write_settings(folders: Folders, stated: Settings, survey: Survey) -> None:
-    path = folders.app / settings.FILE
-    if path.exists():
-        return
-    pinned = pin.load(folders.state)
-    known = (
-        stated.from_
-        or (pinned and pinned.php)
-        or survey.php_version()
-        or stated_php(survey.manifest())
-    )
-    old = max(known or _GUESSED_PHP, settings.VERSIONS[1])
-    hops = [version for version in assets.table("drafting")["hops"] if version > old]
-    data = {
-        "from": old,
-        "hops": hops,
-        "runtime": stated.runtime,
-        "image": stated.image.get("*"),
-        "extensions": survey.extensions(),
-        "exclude": survey.node_modules,
-    }
-    text = tomli_w.dumps({key: value for key, value in data.items() if value})
-    atomic.write(path, text if known == old else _GUESS + text)
-    origin = f"PHP {old}" if known == old else f"PHP {old} (a guess)"
-    console.say(f"Wrote {path}: from {origin}, hops to {', '.join(hops) or 'none'}.")
 
 
 def _from_har(file: Path, path: Path, host: str | None) -> list[DraftSequence]:
@@ -156,5 +128,7 @@ def _crawl(
         data, stamps = load.read(path)
     load.check(path, data, stamps)
     known = requests.from_routes(_routes(old_side, path, data, survey), "skip")
-    name = _unused(requests.CRAWLED, path)
-    return crawl.crawl(old_side, path, data, stamps, known, options, name)
+    name, scripts = _unused(requests.CRAWLED, path), _unused(requests.SCRIPTS, path)
+    trials = Trials(old_side, path, data, stamps, survey)
+    walk = partial(crawl.crawl, old_side, path, data, stamps, known, options, name)
+    return trials.with_extensions(lambda: walk() + trials.scripts(scripts))

@@ -41,10 +41,11 @@ def _file_part(data: dict[str, Any], indent: str) -> str:
 
 def _request(request: dict[str, Any], indent: str) -> str:
     more = dict(request)
-    method, given = more.pop("method", "GET"), [more.pop("path")]
+    method, target = ("run", "run") if "run" in more else (more.pop("method", "GET"), "path")
+    given = [more.pop(target)]
     if method == "POST" and "form" in more:
         given.append(more.pop("form"))
-    elif method != "GET":
+    elif method not in ("GET", "run"):
         return _value(request, indent)
     arguments = ", ".join(_value(each, indent) for each in (*given, *filter(None, [more])))
     return f"h.{method.lower()}({arguments})"

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pipeline.draft.routes import Route
 from pipeline.requestfile.checks import PLACEHOLDER
 
-CRAWLED = "crawl"
+CRAWLED, SCRIPTS = "crawl", "scripts"
 UNKNOWN_PATH = "/hopgate-no-such-page"
 TOKEN_NAME = re.compile(
     r"(?i)token|nonce|[cx]srf|sectok|sesskey|signature|form_?key|session|^sid$|^sig$"
@@ -21,6 +21,7 @@ class DraftRequest(TypedDict, total=False):
     name: str
     method: str
     path: str
+    run: str
     query: dict[str, str] | list[list[str]]
     headers: dict[str, str]
     form: dict[str, str] | list[list[str]]

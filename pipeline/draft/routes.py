@@ -173,6 +173,10 @@ def entry_points(sources: Sources, docroot: str) -> Iterator[Route]:
             yield Route("POST", url, posted)
 
 
+def runs_on_its_own(path: PurePosixPath, source: bytes) -> bool:
+    return not _INCLUDED_NAME.search(path.name) and _is_page(syntax.parse(source))
+
+
 def _is_page(root: Node) -> bool:
     """Not if it only declares things, or refuses to be opened on its own."""
     for node in root.named_children:

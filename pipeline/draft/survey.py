@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import assets
-from pipeline.draft import routes, syntax
+from pipeline.draft import routes, scripts
+from pipeline.draft.requests import DraftRequest
 from pipeline.draft.routes import Route, Sources
 
 _LARGEST_SOURCE = 1 << 20
-_CHECKS = rb"(?:function_exists|class_exists|extension_loaded|is_callable)\s*\(\s*['\"\\]*(\w+)"
 _REWRITE = re.compile(
     r"(?im)^\s*(?:RewriteRule\s+(?:\^|\.|\^?\(?\.[*+]\)?\$?)|FallbackResource)\s+/?([\w-]+\.php)"
 )
@@ -32,8 +32,8 @@ class Survey:
     node_modules: list[str] = field(default_factory=list)  # found while `sources` is read
 
     @cached_property
-    def sources(self) -> Sources:
-        foreign, found = assets.table("drafting")["foreign_folders"], {}
+    def _paths(self) -> list[str]:
+        foreign, found = assets.table("drafting")["foreign_folders"], []
         for folder, folders, names in os.walk(self.app):
             place = folder[len(str(self.app)) + 1 :]
             if "node_modules" in folders:
@@ -45,11 +45,35 @@ class Survey:
                 and name[0] != "."
                 and not self.skip(os.fsencode(os.path.join(place, name)))
             )
-            for name in sorted(name for name in names if name.endswith((".php", ".inc", ".phtml"))):
-                if os.access(path := os.path.join(folder, name), os.R_OK) and os.path.isfile(path):
-                    with open(path, "rb") as file:
-                        found[os.path.join(place, name)] = file.read(_LARGEST_SOURCE)
+            found += [os.path.join(place, name) for name in sorted(names)]
         return found
+
+    def _read(self, name: str, size: int = _LARGEST_SOURCE) -> bytes:
+        if not (os.access(path := self.app / name, os.R_OK) and path.is_file()):
+            return b""
+        with path.open("rb") as file:
+            return file.read(size)
+
+    @cached_property
+    def sources(self) -> Sources:
+        names = (name for name in self._paths if name.endswith((".php", ".inc", ".phtml")))
+        return {name: self._read(name) for name in names}
+
+    @cached_property
+    def commands(self) -> list[DraftRequest]:
+        known = assets.table("drafting")["scripts"]
+        bare = (name for name in self._paths if os.path.splitext(name)[1] in ("", ".sh", ".cli"))
+        programs = {
+            name: self._read(name)
+            for name in bare
+            if name in known["arguments"] or scripts.SHEBANG.match(self._read(name, 200))
+        }
+        crontabs = {
+            name: self._read(name).decode("utf-8-sig", "replace")
+            for name in self._paths
+            if re.search(known["crontabs"], name) and name not in self.sources
+        }
+        return scripts.drafted({**self.sources, **programs}, crontabs)
 
     def _text(self, name: str) -> str:
         path = self.app / name
@@ -81,7 +105,8 @@ class Survey:
                 f"{'Laravel' if self._laravel else 'Slim'}'s route calls",
                 self._laravel or self._slim,
             )
-        return "the docroot's PHP pages", list(routes.entry_points(self.sources, docroot))
+        pages = {p: text for p, text in self.sources.items() if not scripts.is_never_a_page(text)}
+        return "the docroot's PHP pages", list(routes.entry_points(pages, docroot))
 
     def serve(self) -> dict[str, Any]:
         rewritten = _REWRITE.search(self._text(f"{self.docroot}/.htaccess"))
@@ -103,7 +128,7 @@ class Survey:
             return {}
 
     @cached_property
-    def _everything(self) -> bytes:
+    def code(self) -> bytes:
         return b"\n".join(self.sources.values())
 
     def presets(self) -> list[str]:
@@ -111,35 +136,6 @@ class Survey:
             name
             for name, signs in assets.table("drafting")["presets"].items()
             if (name == "csrf" and self.is_laravel)
-            or any(word.encode() in self._everything for word in signs.get("words", ()))
+            or any(word.encode() in self.code for word in signs.get("words", ()))
             or any((self.app / self.docroot / path).exists() for path in signs.get("paths", ()))
         ]
-
-    def extensions(self) -> list[str]:
-        checked = set(re.findall(_CHECKS, self._everything))
-        return [
-            name
-            for name, words in assets.table("drafting")["extensions"].items()
-            if not any(
-                each.startswith(tuple(w.encode() for w in (name, *words))) for each in checked
-            )
-            and any(self._uses(word.encode()) for word in words)
-        ]
-
-    def _uses(self, word: bytes) -> bool:
-        if word not in self._everything:
-            return False
-        kind = "string_content" if b":" in word else "name"
-        mentioning = [source for source in self.sources.values() if word in source][:20]
-        nodes = (
-            node
-            for source in mentioning
-            for node in syntax.at_each(syntax.parse(source), source, word)
-        )
-        return any(
-            node.type == kind
-            and (node.text or b"").startswith(word)
-            and node.parent
-            and node.parent.type != "variable_name"
-            for node in nodes
-        )

@@ -1,5 +1,6 @@
 """Chooses the runtime, and hands out its PHPs."""
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -105,7 +106,8 @@ class Machine:
     def _extensions(self, is_hop: bool) -> tuple[str, ...]:
         vendor = self.vendor(is_hop)
         required = [name for name in vendor.extensions if not user.ignores(name)] if vendor else []
-        names = {*map(plain_name, (*required, *self.settings.extensions))}
+        names = {*map(plain_name, required)} - {*map(plain_name, self.settings.waived_extensions)}
+        names.update(map(plain_name, self.settings.extensions))
         return tuple(sorted(names - _NEVER_MISSING))
 
     @once
@@ -126,13 +128,16 @@ class Machine:
     def _with(self, extensions: Sequence[str], found: Php) -> Php:
         wanted = existing_in(found.version, extensions)
         if lacking := [name for name in wanted if name not in found.extensions]:
-            is_listed = {*lacking} <= {*map(plain_name, self.settings.extensions)}
-            advice = "If the requests can do without, take that out of `extensions`. Else name"
+            if {*lacking} <= {*map(plain_name, self.settings.extensions)}:
+                asker, advice = "hopgate.toml", "take that out of `extensions`"
+            else:
+                waived = json.dumps([*self.settings.waived_extensions, *lacking])
+                asker = "composer.json or its lock"
+                advice = f"put waived_extensions = {waived} in hopgate.toml"
             raise Unavailable(
-                f"its PHP {found.version} lacks {', '.join(lacking)}, which "
-                f"{'hopgate.toml' if is_listed else 'composer.json or its lock'} asks for. "
-                f"{advice if is_listed else 'Name'} a binary or an image that has it in "
-                "hopgate.toml"
+                f"its PHP {found.version} lacks {', '.join(lacking)}, which {asker} asks for. "
+                f"If the requests can do without, {advice}. Else name a binary or an image that "
+                "has it in hopgate.toml"
             )
         return found
 

@@ -86,7 +86,6 @@ def test_entry_points_get_todos_and_nothing_is_overwritten(app):
     assert settings == {
         "from": "7.3",
         "hops": ["7.4", "8.0", "8.1", "8.5"],
-        "extensions": ["mbstring"],
         "exclude": ["themes/x/node_modules"],
     }
     assert app.baseline(code=2).err.count("still has a todo") == 3
