@@ -98,6 +98,7 @@ class CallCatcher:
         self._connections: dict[int, Connection] = {}
         self._calls: list[Call] = []
         self._conversations: dict[int, Conversation] = {}
+        self._mail_channels: set[int] = set()
         self._mail_hosts: set[bytes] = set()
         self._mails: list[tuple[Conversation, bytes, bytes]] = []
         relay.on_outbound = lambda *frame: self._do(self._frame(*frame))
@@ -116,14 +117,10 @@ class CallCatcher:
 
     async def _frame(self, kind: bytes, channel: int, payload: bytes) -> None:
         host, _, port = payload.rpartition(b":") if kind == b"O" else (b"", b"", b"0")
-        if int(port) in _MAIL_PORTS or channel in self._conversations:
-            if kind == b"O":
-                self._greet(channel, host, int(port))
-            elif kind == b"D":
-                self._conversations[channel].data_received(payload)
-            else:
-                self._part(self._conversations.pop(channel))
-            await asyncio.sleep(0)  # the mail server's turn, in which it waits for nothing else
+        if int(port) in _MAIL_PORTS:
+            self._greet(channel, host, int(port))
+        if channel in self._mail_channels:
+            await self._converse(kind, channel, payload)
         elif kind == b"O":
             connection = Connection(self._answering(), self._world.authority, int(port))
             connection.connection_made(_Channel(self._relay, channel))
@@ -138,6 +135,7 @@ class CallCatcher:
     def _greet(self, channel: int, host: bytes, port: int) -> None:
         from pipeline.sandbox.smtp import Conversation  # noqa: PLC0415 (most apps never need it)
 
+        self._mail_channels.add(channel)
         self._mail_hosts.add(host)
         self._conversations[channel] = Conversation(
             _Channel(self._relay, channel),
@@ -147,12 +145,18 @@ class CallCatcher:
             lambda *mail: self._mails.append(mail),
         )
 
-    def _part(self, conversation: "Conversation") -> None:
-        conversation.hung_up()
-        if not conversation.has_sent:
-            self._calls.append(
-                Call(SMTP, as_bytes(conversation.server_name), "failed", why=_NO_MAIL)
-            )
+    async def _converse(self, kind: bytes, channel: int, payload: bytes) -> None:
+        if (conversation := self._conversations.get(channel)) is None:
+            return  # the server has hung up
+        if kind == b"D":
+            conversation.data_received(payload)
+        await asyncio.sleep(0)  # the server's turn, in which it waits for nothing else
+        if kind == b"C" or conversation.is_closing():
+            self._conversations.pop(channel).hung_up()
+            await asyncio.sleep(0)
+            if not conversation.has_sent:
+                name = as_bytes(conversation.server_name)
+                self._calls.append(Call(SMTP, name, "failed", why=_NO_MAIL))
 
     def _answering(self) -> Responder:
         upstreams = self._world

@@ -15,7 +15,8 @@ from pipeline.proxy.authority import Authority
 
 _TLS_AT_ONCE = 465
 _LONGEST_COMMAND = 1 << 16  # an OAuth token is far longer than the standard allows
-_END_OF_MAIL = re.compile(rb"(?<!\r)\n\.\r?\n|\r\n\.\n")
+# Home-made clients end a mail with bare line feeds, and mail servers have let them.
+_LOOSE_END = re.compile(rb"(?<=([^\r])\n)\.\r?\n|(?<=\r\n)\.\n")
 
 logging.getLogger("mail.log").disabled = True  # aiosmtpd's; it quotes what the client says
 
@@ -30,7 +31,7 @@ class Conversation(asyncio.Transport):
     def __init__(
         self, line: Any, authority: Authority, host: str, port: int, keep: Callable[..., None]
     ) -> None:
-        """`keep` gets the envelope and the text of each mail."""
+        """`keep` gets this conversation, and the envelope and the text of each mail."""
         super().__init__()
         self.server_name = f"{host}:{port}"
         self.has_sent = False
@@ -38,7 +39,7 @@ class Conversation(asyncio.Transport):
         self._context = authority.context("127.0.0.1")  # or that of the name which is asked for
         self._tls: ssl.SSLObject | None = None
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
-        self._unsent = self._last = b""
+        self._unsent = self._unfinished = self._last = b""
         self._is_shaking = self._is_closed = False
         if port == _TLS_AT_ONCE:
             self.start_tls()
@@ -62,15 +63,12 @@ class Conversation(asyncio.Transport):
 
     def data_received(self, data: bytes) -> None:
         plain = self._decrypted(self._tls, data) if self._tls else data
-        # Home-made clients end a mail with bare line feeds, and mail servers have let them.
-        recent = self._last + plain
-        self._last = recent[-4:]
-        if (end := _END_OF_MAIL.search(recent)) and end.end() > len(recent) - len(plain):
-            rest = recent[end.end() :]
-            before = recent[len(recent) - len(plain) : end.start()]
-            plain, self._last = before + b"\r\n.\r\n" + rest, b""
-        if plain and not self._is_closed:
-            self._server.data_received(plain)
+        lines, end, self._unfinished = (self._unfinished + plain).rpartition(b"\n")
+        if end and not self._is_closed:
+            text = self._last + lines + end
+            mended = _LOOSE_END.sub(lambda dot: b"\r\n" * bool(dot[1]) + b".\r\n", text)
+            self._server.data_received(mended[len(self._last) :])
+            self._last = text[-2:]
 
     def hung_up(self) -> None:
         self._is_closed = True

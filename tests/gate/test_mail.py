@@ -1,10 +1,13 @@
 """Mail by SMTP and by mail(), and connections that the sandbox refuses."""
 
 import base64
+import socket
+import subprocess
 
 import pytest
 
 from pipeline.compare import mail
+from pipeline.recording.model import REFUSED, Answer, Call, Effect
 from tests.debian import apps
 from tests.driver import ON_OLD
 
@@ -12,14 +15,24 @@ PASSWORD = "pa55-of-the-mailbox"
 TO = f"({ON_OLD} ? 'customer@example.test' : 'everyone@example.test')"
 
 
-def test_smtp_is_taken_on_any_host_and_refused_connections_are_listed(either):
+@pytest.fixture
+def listeners():
+    """Two of this machine's, as queries: one on loopback, and one on another of its addresses."""
+    hosts = ("127.0.0.1", subprocess.check_output(["hostname", "-I"], text=True).split()[0])
+    with socket.create_server((hosts[0], 0)) as near, socket.create_server((hosts[1], 0)) as far:
+        yield ["h={}&p={}".format(*each.getsockname()) for each in (near, far)]
+
+
+def test_smtp_is_taken_on_any_host_and_refused_connections_are_listed(either, listeners):
     app = either
     app.php(
         "index.php",
         f"""$to = {TO}; $s = fsockopen($_GET['h'], $_GET['p']);
         $text = "HELO a\\r\\nMAIL FROM:<a@example.test>\\r\\nRCPT TO:<$to>\\r\\nDATA\\r\\n"
             . "Subject: Hi\\r\\n\\r\\nText\\r\\n.\\r\\nQUIT\\r\\n";
-        fwrite($s, isset($_GET['lf']) ? str_replace("\\r", '', $text) : $text);""",
+        $pieces = isset($_GET['lf']) ? str_split(str_replace("\\r", '', $text)) : [$text];
+        foreach ($pieces as $piece) {{ fwrite($s, $piece); usleep(200); }}
+        if (isset($_GET['lf'])) stream_get_contents($s);""",
     )
     app.php("try.php", f"if (!isset($_GET['old']) || {ON_OLD}) @fsockopen($_GET['h'], $_GET['p']);")
     app.php(
@@ -30,8 +43,8 @@ def test_smtp_is_taken_on_any_host_and_refused_connections_are_listed(either):
     app.write("plain.txt", "text")
     app.requests(
         *("/?h=localhost&p=25", "/?h=mail.example.test&p=587&lf", "/?h=ssl://mx.test&p=465"),
-        *("/try.php?h=127.0.0.1&p=6379&old", "/try.php?h=192.0.2.1&p=9", "/try.php?h=mx.test&p=25"),
-        *("/self.php",),
+        *(f"/try.php?{listeners[0]}&old", f"/try.php?{listeners[1]}", "/try.php?h=mx.test&p=25"),
+        "/self.php",
     )
     said = app.hop(code=1).text
     assert app.differing() == [1, 2, 3, 4]
@@ -98,8 +111,32 @@ def test_gaining_mixed_line_ends_is_red_and_proper_ones_are_not(app):
         " '-fa@club.test');",
     )
     app.requests("/?end=%0A", "/?end=%0D%0A")
-    assert "both CRLF and bare LF" in app.hop(code=1).text
-    assert app.differing() == [1]
+    app.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    said = app.hop(code=1).text
+    assert ("both CRLF and bare LF" in said, app.differing()) == (True, [1])
+    assert ("pipeline.sandbox.calls" in said, "aiosmtpd" in said) == (True, False)
+
+
+def test_a_mail_server_that_setup_starts_keeps_its_port(app):
+    app.php(
+        "sink.php",
+        "$s = stream_socket_server('tcp://127.0.0.1:25'); touch('/tmp/up');"
+        'while ($c = stream_socket_accept($s)) fwrite($c, "220 mine\\n");',
+    )
+    app.page(
+        "echo fgets(fsockopen('localhost', 25));"
+        "$s = fsockopen('mx.test', 25); fwrite($s, \"QUIT\\r\\n\"); stream_get_contents($s);",
+        serve={"setup": "php sink.php & until [ -e /tmp/up ]; do sleep 0.05; done"},
+    )
+    assert "SMTP mx.test:25" in app.hop().text
+    assert app.bodies()[0].startswith("220 mine")
+
+
+def test_a_recording_from_before_smtp_saw_only_the_look_up():
+    by_smtp = Effect("mail", b"from <a> to <b> by SMTP at mx.test:587 with TLS", b"Hi")
+    plain, refused = Effect("mail", b"", b"Hi"), Call(REFUSED, b"a connection", "failed")
+    seen = mail.without_smtp(Answer(1, "", "", "GET /", calls=[refused], effects=[by_smtp, plain]))
+    assert (seen.calls, seen.effects) == ([Call("LOOKUP", b"mx.test", "failed")], [plain])
 
 
 def test_a_plain_mail_keeps_its_spelling():
