@@ -61,7 +61,7 @@ def draft(
     if not (options.crawl or options.har):
         data["requests"] = requests.from_routes(_routes(old_side, path, data, survey), "todo")
         trials = Trials(old_side, path, {"serve": data["serve"]}, {}, survey)
-        found = trials.with_extensions(lambda: trials.scripts(requests.SCRIPTS))
+        found = trials.scripts(requests.SCRIPTS)
     data["serve"]["$setup" if options.crawl else "todo"] = _SETUP
     _write(path, data | ({"sequences": found + browsed} if found or browsed else {}))
 

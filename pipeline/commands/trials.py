@@ -88,7 +88,7 @@ class Trials:
                     continue
                 raise
             reasons = (r.get("skip", "") for each in sequences for r in each["requests"])
-            if not (sequences and self._add("\n".join([*reasons, self._front_door()]))):
+            if not self._add("\n".join([*reasons, self._front_door()])):
                 return sequences
         return attempt()
 

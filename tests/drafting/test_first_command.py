@@ -1,6 +1,7 @@
 """What `replay:init` drafts can be run."""
 
 import json
+import subprocess
 import tomllib
 
 import pytest
@@ -63,3 +64,31 @@ def test_the_command_lines_settings_join_an_existing_file(app, line):
     expected = {"from": "8.0", "hops": ["8.1", "8.5"], "runtime": "native"}
     assert written(app) == expected | {"baseline": {"ref": "old"}}
     assert "# Mine" in (app.path / "hopgate.toml").read_text()
+
+
+# The official image's shape: few extensions, and a program that adds one.
+LEAN = r"""FROM hopgate-test-php:8.2
+RUN phpdismod gd zip intl && cd /usr/local/bin && ln -s /bin/true apt-get \
+    && printf '%s\n' '#!/bin/sh' 'for last; do :; done; phpenmod "$last"' >docker-php-ext-install \
+    && chmod +x docker-php-ext-install && ln -s /bin/true docker-php-ext-configure
+"""
+
+
+def test_the_extensions_that_the_app_fails_without_are_drafted(docker_app):
+    app = docker_app
+    build = ["docker", "build", "-q", "-t", "hopgate-test-lean:8.2", "-"]
+    subprocess.run(build, input=LEAN, text=True, check=True, capture_output=True)
+    app.settings = None
+    app.write(
+        "hopgate.toml",
+        'base_image = "hopgate-test-lean:{php}"\ncomposer_image = "hopgate-test-php:8.2"\n',
+    )
+    app.php(
+        "index.php",
+        "extension_loaded('gd') or exit('The PHP extension gd is missing.');"
+        "echo '<a href=?export>Export</a>'; if ($_GET) new ZipArchive;",
+    )
+    app.php("lib/optional.php", "function f() { return new NumberFormatter('de', 1); }")
+    app.run("replay:init", "--crawl", "from=8.2", "runtime=docker")
+    assert written(app)["extensions"] == ["gd", "zip"]
+    assert "h.get('/?export', { expect: 200 })" in (app.path / "replay.jsonnet").read_text()
