@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from pipeline.compare import varied
+from pipeline.compare import mail, varied
 from pipeline.compare.hiding import Hider, StandIns
 from pipeline.compare.ignoring import Ignoring
 from pipeline.compare.named_secrets import NamedSecrets
@@ -56,6 +56,7 @@ class AsRecorded:
         return self._ignoring.of(varied.set_aside(answer, was.varied) if was.varied else answer)
 
     def _trimmed(self, answer: Answer) -> Answer:
+        answer = mail.without_smtp(answer) if model.CONNECTIONS in self._lacks else answer
         calls, effects = answer.calls, answer.effects
         if model.CALL_HEADERS in self._lacks:
             calls = [replace(call, headers=b"") for call in calls]

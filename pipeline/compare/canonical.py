@@ -90,12 +90,6 @@ def binary(body: bytes) -> bytes:
     return f"({len(body):,} bytes of binary, sha256 {hashlib.sha256(body).hexdigest()})".encode()
 
 
-def mail(text: bytes) -> bytes:
-    """PHP 8.0 changed the line ends that mail() gives its headers."""
-    head, blank, rest = [*re.split(rb"(\r?\n\r?\n)", text, maxsplit=1), b"", b""][:3]
-    return (head + blank).replace(b"\r\n", b"\n") + re.sub(rb"\r\n\Z", b"\n", rest)
-
-
 def rows(text: bytes, ordered: Collection[bytes]) -> bytes:
     """A database's title and rows, sorted but for those of the `ordered` tables."""
     title, *lines = text.split(b"\n")

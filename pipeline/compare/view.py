@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from pipeline import assets, content
-from pipeline.compare import canonical, headers, jsonvalue
+from pipeline.compare import canonical, headers, jsonvalue, mail
 from pipeline.compare.normalize import Normalizers
 from pipeline.compare.varied import ALWAYS_COMPARED, WRITTEN
 from pipeline.content import as_bytes, as_text
@@ -80,7 +80,7 @@ class Viewer:
     def head(self, answer: Answer) -> bytes:
         if answer.failure:
             return f"NO ANSWER: {answer.failure}".encode()
-        lines = [b"status: %d" % answer.status]
+        lines = [(b"exit code: %d" if answer.is_command else b"status: %d") % answer.status]
         by_name: dict[str, list[bytes]] = {name: [] for name in self._headers}
         for name, value in sorted(answer.headers, key=itemgetter(0)):
             if name in self._headers or headers.is_the_apps(name, value):
@@ -115,7 +115,8 @@ class Viewer:
 
     def _body(self, text: bytes, raw: bytes, answer: Answer) -> bytes:
         self.last_body = text
-        key = (text, content.media_type(answer.header("content-type")), answer.is_download)
+        is_data = answer.is_download or answer.is_command
+        key = (text, content.media_type(answer.header("content-type")), is_data)
         if key not in self._laid_out:
             self._laid_out.clear()
             self._laid_out[key] = canonical.body(text, raw, *key[1:], self._comparison)
@@ -131,7 +132,7 @@ class Viewer:
     def _effect(self, effect: Effect, answer: Answer) -> bytes:
         text = effect.body
         if effect.kind == "mail":
-            text = canonical.mail(text)
+            text = mail.spelled(text)
         elif effect.kind == "file" and b"\0" in text:
             text = canonical.binary(text)
         elif effect.kind in WRITTEN:

@@ -13,6 +13,7 @@ from pipeline.composer.vendor import Vendor
 from pipeline.gate.side import Layer, Side
 from pipeline.requestfile.serve import Serve
 from pipeline.runtime import bubblewrap
+from pipeline.runtime.extensions import plain_name
 from pipeline.runtime.protocol import APP, SUPPORT, Runtime, in_tree
 from pipeline.sandbox import traces
 from pipeline.sandbox.site import SiteSpec, opened
@@ -53,6 +54,8 @@ def run(side: Side) -> Layer:
 
     command, support_files = _command(folder, side.settings.composer, runtime, composer.app)
     command += " install --no-interaction --no-progress" + " --no-dev" * (not vendor.has_dev)
+    for name in side.settings.waived_extensions:
+        command += f" --ignore-platform-req=ext-{plain_name(name)}"
     environment = _environment(folder, runtime, support_files)
     if any(url.startswith("~") for url in strings(at(composer.manifest, "repositories"))):
         environment["HOME"] = str(Path.home())  # for ~/lib; nothing else of it is there

@@ -88,7 +88,8 @@ class Side:
     @once
     def _users_composer(self) -> object:
         program = Path(user.program(self.folders.app, self.settings.composer) or "")
-        return state.content_stamp(program), user.options(), json.dumps(user.settings())
+        options = user.options(), self.settings.waived_extensions
+        return state.content_stamp(program), options, json.dumps(user.settings())
 
     def _install(self, writer: Writer) -> None:
         if self._installs():

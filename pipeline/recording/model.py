@@ -15,7 +15,8 @@ CALL_HEADERS, BACKGROUND, ROW_ORDER = "the headers of calls", "background work",
 HIDDEN_ERRORS = "the errors of jobs, of exception handlers and of the app's own log"
 CODE = "what the old PHP could compile and call"
 WRITES, HEADERS = "the files and rows that requests wrote", "most headers, and cookies' values"
-HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER, HIDDEN_ERRORS, CODE, WRITES, HEADERS)
+CONNECTIONS = "SMTP and refused connections"
+HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER, HIDDEN_ERRORS, CODE, WRITES, HEADERS, CONNECTIONS)
 # The ways in which saved recordings have hidden their secrets.
 FIELDS_ONLY, UNSALTED, SALTED = "fields only", "unsalted", "salted"
 UNCAUGHT = "uncaught"  # the level of an exception that only the app's own handler took
@@ -23,6 +24,8 @@ UNANSWERED = ("missed", "failed")  # outcomes of a call
 CUT_SHORT = "hopgate-cut-short"  # the header that a body shorter than its Content-Length gets
 SOURCE = b"hopgate does not keep PHP source. This answer was the file "  # stands for that body
 TIMED_OUT = "no answer within"
+RUN = "run "  # starts the `request` of a command, whose `status` is its exit code
+SMTP, REFUSED = "SMTP", "REFUSED"  # in place of a call's method
 
 
 def short(php: str) -> str:
@@ -121,6 +124,10 @@ class Answer(msgspec.Struct, omit_defaults=True):
         return f"{self.sequence} / {self.request}"
 
     @property
+    def is_command(self) -> bool:
+        return self.request.startswith(RUN)
+
+    @property
     def is_download(self) -> bool:
         return self.header("content-disposition").lower().startswith("attachment")
 
@@ -128,7 +135,9 @@ class Answer(msgspec.Struct, omit_defaults=True):
     def has_died(self) -> bool:
         """Some apps make their 404 page in their exception handler, which is no death."""
         fatal = self.fatal()
-        return fatal is not None and (fatal.level != UNCAUGHT or self.status >= 500)
+        return fatal is not None and (
+            fatal.level != UNCAUGHT or self.status >= 500 or self.is_command
+        )
 
     def header(self, name: str) -> str:
         return as_text(b", ".join(value for key, value in self.headers if key == name))

@@ -22,6 +22,7 @@ _LEVELS["Strict Standards"] = "notice"
 class Log:
     errors: list[tuple[PhpError, int]] = field(default_factory=list)
     versions: set[str] = field(default_factory=set)
+    job_versions: set[str] = field(default_factory=set)
     loaded: set[bytes] = field(default_factory=set)
     own_logs: set[bytes] = field(default_factory=set)  # where the app has PHP log
 
@@ -37,7 +38,7 @@ def read(raw: bytes, app: str) -> Log:
         level, fields = UNCAUGHT, report.split(b"\0")
         if sender != b"uncaught" and len(fields) >= 5:
             level, (version, own_log, *fields) = "fatal", fields
-            log.versions.update([printable(version)] if sender == b"hopgate" else [])
+            (log.versions if sender == b"hopgate" else log.job_versions).add(printable(version))
             log.own_logs.add(own_log)
             log.loaded.update(fields[3:])
         if len(fields) >= 3 and fields[1].isdigit():  # also when the app has turned the log off

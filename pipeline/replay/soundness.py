@@ -39,14 +39,16 @@ class Soundness:
         self._problems += problems
         if answer.failure or len(self._problems) >= _MOST_PROBLEMS:
             self.raise_problems()
+        for effect in (each for each in answer.effects if each.kind in ("file", "sqlite")):
+            self._unseen = {glob for glob in self._unseen if not effects.matches(glob, effect.name)}
+        if request.run:  # it says nothing of whether the pages work
+            return
         self._first = self._first or answer
         self._paths.add(request.path.partition("?")[0])
         self._kinds.add(hash((answer.status, answer.header("location"), answer.body)))
         expected = request.expect is not None and request.expect.status == answer.status >= 500
         self._all_broken &= not expected and (answer.status >= 500 or answer.has_died)
         self._note_redirects(request, answer)
-        for effect in (each for each in answer.effects if each.kind in ("file", "sqlite")):
-            self._unseen = {glob for glob in self._unseen if not effects.matches(glob, effect.name)}
 
     def _note_redirects(self, request: Request, answer: Answer) -> None:
         if 300 <= answer.status < 400 and answer.header("location"):
@@ -76,6 +78,8 @@ class Soundness:
                 "PHP dies here, so no hop would check the code after that line. Mend the page or "
                 f"the setup. If it is meant to die, give it `expect: {answer.status}`."
             )
+        elif request.run and answer.status and getattr(request.expect, "status", None) is None:
+            yield f"the command failed. Mend it, or give it `expect: {answer.status}`."
         if expect := request.expect:
             if expect.status not in (None, answer.status):
                 yield f"answered {answer.status}, not the expected {expect.status}."
@@ -137,17 +141,18 @@ def _shown(answer: Answer) -> str:
             rb"(?is)<(head|script|style)\b.*?</\1>|<[^<>]*>", b" ", answer.body[: 1 << 16]
         )
         start = console.printable(b" ".join(text.split())[:_SHOWN_BYTES]) or "(no text)"
-        lines.append(f"It answered {answer.status}{f' to {location}' if location else ''}: {start}")
+        verb = "exited with" if answer.is_command else "answered"
+        lines.append(f"It {verb} {answer.status}{f' to {location}' if location else ''}: {start}")
     if fatal := answer.fatal():
         lines.append(str(fatal))
-        if extension := _extension_for(fatal.message):
+        if extension := extension_for(fatal.message):
             lines.append(
                 f'This PHP lacks {extension}. Add it to hopgate.toml: extensions = ["{extension}"]'
             )
     return "".join(f"\n    {line}" for line in lines)
 
 
-def _extension_for(message: str) -> str | None:
+def extension_for(message: str) -> str | None:
     found = _UNDEFINED.search(message)
     name = found and (found[1] or found[2])
     starts = assets.table("missing")

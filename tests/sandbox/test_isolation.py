@@ -18,7 +18,7 @@ def test_the_app_reaches_no_listener_socket_variable_or_file_of_the_host(either,
         either.php("index.php", "readfile('/tmp/setup');")
         either.requests("/", "/reach.php", serve={"setup": "php reach.php >/tmp/setup"})
         either.hop()
-        assert ["".join(body.split()) for body in either.bodies()] == [
+        assert ["".join(body.partition("call:")[0].split()) for body in either.bodies()] == [
             "[false,false,false,false]"
         ] * 2
         assert server.connections == 0
