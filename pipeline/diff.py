@@ -11,6 +11,7 @@ _WORDS = re.compile(rb"&#?\w{1,10};|\d+(?:\.\d+)?(?!\w)|[\w\x80-\xff]+|[ \t]+|."
 # Past this product of lengths, two stretches count as wholly different. No verdict depends on it.
 _MOST_WORK = 4 * 10**9
 _MOST_WORD_BYTES = 1 << 18
+_LARGE = 1 << 20  # bytes
 _CONTEXT = 2  # lines
 Block = tuple[int, int, int, int]  # the start and the end in the old, and in the new
 
@@ -60,7 +61,7 @@ def word_blocks(old: bytes, new: bytes) -> list[Block]:
     """Byte ranges. Only the stretch from the first change to the last is split into words."""
     margin = 256  # so that no word is cut
     start = max(0, shared(old, new) - margin)
-    end = max(0, shared(old[start:][::-1], new[start:][::-1]) - 2 * margin)
+    end = max(0, _shared_end(old, new, min(len(old), len(new)) - start) - 2 * margin)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if max(len(old), len(new)) > _MOST_WORD_BYTES:
         inner = [(0, len(old), 0, len(new))]
@@ -77,7 +78,30 @@ def in_bytes(a: list[bytes], b: list[bytes]) -> list[Block]:
     return [(at_a[i], at_a[j], at_b[k], at_b[m]) for i, j, k, m in blocks(a, b)]
 
 
+def _shared_end(a: bytes, b: bytes, most: int) -> int:
+    """The length of the common end. Neither text is copied."""
+    low, high, view = 0, most, memoryview(b)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if a.endswith(view[len(b) - middle :]) else (low, middle - 1)
+    return low
+
+
+def _around_the_changes(old: bytes, new: bytes) -> tuple[int, bytes, bytes]:
+    """How many lines are left off at the start, and the rest. Context lines stay."""
+    start = shared(old, new)
+    end = len(old) - _shared_end(old, new, min(len(old), len(new)) - start)
+    for _ in range(_CONTEXT + 2):
+        start = max(0, old.rfind(b"\n", 0, start))
+        end = found if (found := old.find(b"\n", end + 1)) >= 0 else len(old)
+    start += start > 0
+    return old.count(b"\n", 0, start), old[start:end], new[start : len(new) - len(old) + end]
+
+
 def hunks(old: bytes, new: bytes) -> Iterator[Hunk]:
+    skipped = 0
+    if min(len(old), len(new)) > _LARGE:
+        skipped, old, new = _around_the_changes(old, new)
     a, b = old.split(b"\n") if old else [], new.split(b"\n") if new else []
     found = blocks(a, b)
     budget = _MOST_WORD_BYTES
@@ -91,4 +115,4 @@ def hunks(old: bytes, new: bytes) -> Iterator[Hunk]:
                 inner = word_blocks(was, now)
             budget -= len(was)
         around = a[max(floor, i - _CONTEXT) : i], a[j : min(ceiling, j + _CONTEXT)]
-        yield Hunk(i, was if i < j else None, now if k < m else None, inner, *around)
+        yield Hunk(skipped + i, was if i < j else None, now if k < m else None, inner, *around)

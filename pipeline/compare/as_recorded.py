@@ -53,6 +53,7 @@ class AsRecorded:
 
     def _as_far_as_compared(self, answer: Answer, was: Answer) -> Answer:
         answer = self._trimmed(answer) if self._lacks else answer
+        answer = answer if self._baseline.has_digests else mail.decoded(answer)
         return self._ignoring.of(varied.set_aside(answer, was.varied) if was.varied else answer)
 
     def _trimmed(self, answer: Answer) -> Answer:

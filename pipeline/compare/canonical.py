@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain, zip_longest
 
@@ -59,10 +59,23 @@ def body(
 
 
 def _folded_markup(text: bytes) -> bytes:
-    return _folded(text.translate(_TABS_AS_SPACES))
+    return _folded(text.translate(_TABS_AS_SPACES) if b"\t" in text else text)
 
 
 def _folded(text: bytes) -> bytes:
+    return b"\n".join(filter(None, map(_folded_lines, _pieces(text))))
+
+
+def _pieces(text: bytes) -> Iterator[bytes]:
+    """Whole lines, a megabyte at a time: a list of all the lines takes several times their size."""
+    start = 0
+    while end := text.find(b"\n", start + (1 << 20)) + 1:
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _folded_lines(text: bytes) -> bytes:
     text = _SPACES.sub(b" ", text).replace(b" \r\n", b"\r\n")
     lines = (line.strip(b" ") for line in text.split(b"\n"))
     return b"\n".join([line for line in lines if line and line != b"\r"])

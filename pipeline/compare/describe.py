@@ -84,6 +84,7 @@ def difference(baseline: Answer, now: Answer, old: View, new: View) -> Differenc
         answer=digest(new),
         edits_digest=digest(placed),
         places=len(placed),
+        is_command=now.is_command,
         answered=not now.failure,
         cut=len(rows) >= MOST_ROWS,
         status=status,

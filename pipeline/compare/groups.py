@@ -55,7 +55,9 @@ def _edits(each: Difference) -> list[str]:
     if not each.answered:
         return ["No answer"]
     if each.status[0] != each.status[1]:
-        return [f"Status {each.status[0]} -> {each.status[1]}"]
+        return [
+            f"{'Exit code' if each.is_command else 'Status'} {each.status[0]} -> {each.status[1]}"
+        ]
     sides = (
         (" ".join(s.split())[:_EDIT_WIDTH] or "(nothing)" for s in edit) for edit in each.edits
     )

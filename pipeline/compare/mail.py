@@ -35,14 +35,24 @@ def spelled(raw: bytes) -> bytes:
     lines, blank = head.replace(b"\r\n", b"\n"), blank.replace(b"\r\n", b"\n")
     note = b"\n" + _MIXED if _is_mixed(raw) else b""
     fields = _parsed(lines)
-    decoded = _headers(lines, fields)
-    if decoded == lines and not _encoding(fields):
+    headers = _headers(lines, fields)
+    if headers == lines and not _encoding(fields):
         # PHP 8.0 changed the line end that mail() adds.
         return lines + note + blank + re.sub(rb"\r\n\Z", b"\n", body)
-    text = decoded + note + blank + _body(body, fields, 0)
+    text = headers + note + blank + _body(body, fields, 0)
     for number, name in enumerate(dict.fromkeys(_CONTENT_ID.findall(text)), 1):
         text = text.replace(name, b"content-%d" % number)
     return text
+
+
+def decoded(answer: Answer) -> Answer:
+    if not any(each.kind == "mail" and not each.is_decoded for each in answer.effects):
+        return answer
+    effects = [
+        replace(each, body=spelled(each.body), is_decoded=True) if each.kind == "mail" else each
+        for each in answer.effects
+    ]
+    return replace(answer, effects=effects)
 
 
 def without_smtp(answer: Answer) -> Answer:

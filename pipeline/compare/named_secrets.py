@@ -23,7 +23,8 @@ _SHORTEST_INSIDE_A_WORD = 12
 # The parts of an address that an app may use apart: a password, a key in the path or the query.
 _IN_AN_ADDRESS = re.compile(r"(?<=:)[^:/@]{4,}(?=@)|(?<=/)(?=[^/?]*\d)[^/?@]{12,}|(?<==)[^&]{8,}")
 _HOPGATES_WORDS = (
-    "file", "symbols",
+    "file",
+    "symbols",
     "extensions",
     "holds",
     "fingerprint",

@@ -37,6 +37,7 @@ class Difference(msgspec.Struct, frozen=True):
     answer: str
     edits_digest: str
     places: int = 0  # how many edits it has
+    is_command: bool = False
     answered: bool = True
     cut: bool = False  # the rows are not the whole diff
     status: tuple[int, int] = (0, 0)

@@ -132,7 +132,7 @@ class Viewer:
     def _effect(self, effect: Effect, answer: Answer) -> bytes:
         text = effect.body
         if effect.kind == "mail":
-            text = mail.spelled(text)
+            text = text if effect.is_decoded else mail.spelled(text)
         elif effect.kind == "file" and b"\0" in text:
             text = canonical.binary(text)
         elif effect.kind in WRITTEN:

@@ -68,6 +68,7 @@ class Effect(msgspec.Struct, frozen=True, omit_defaults=True):
     body: bytes
     ordered: list[bytes] = []  # a database's tables in which the order of the rows counts
     table: bytes = b""  # of a row
+    is_decoded: bool = False  # of a mail, so that its secrets can be found
     job: int = 0  # tells apart the processes, other than the server, that sent a request's mails
 
     @property

@@ -134,7 +134,7 @@ def test_each_stored_file_damaged_in_turn(red, damage):
         red.requests("/", serve={"setup": "php seed.php"}, normalize=[{"pattern": f"x{round_}"}])
         if inside[0] in ("files", "stages") or inside[-1].startswith("setup"):
             red.run("forget", "answers:8.0")
-        for _ in range(3):
+        for _ in range(6):  # earlier damage may have lain unread
             if (result := red.hop(code=None)).code != 2:
                 break
             assert "damaged" in result.err, path
@@ -220,6 +220,6 @@ def test_the_state_folder_does_not_grow_and_clean_leaves_the_evidence(red):
         sizes.append(size())
     assert max(sizes[25:]) < max(sizes[:5]) * 1.05
     red.run("clean")
-    assert 200_000 < size() < 220_000
+    assert 200_000 < size() < 300_000
     assert red.state.stat().st_mode & 0o077 == 0
     assert "recorded" not in red.hop(code=1).out

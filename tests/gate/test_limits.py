@@ -4,6 +4,8 @@ import gzip
 import os
 import resource
 
+import pytest
+
 from tests.driver import ON_OLD
 
 
@@ -34,12 +36,13 @@ def test_a_normalizer_that_hits_the_match_limit_is_an_error_that_names_it(app):
     assert 'The normalizer "greedy"' in app.hop(code=2).err
 
 
-def test_one_changed_byte_in_60_mb_is_reported_within_600_mb(app):
+@pytest.mark.parametrize("end", ["\\n", ","], ids=["lines", "one line"])
+def test_one_changed_byte_in_60_mb_is_reported_within_600_mb(app, end):
     app.page(
-        f"""for ($i = 0; $i < 60 << 14; $i++) echo str_pad("row  $i", 63, '.'), "\\n";
+        f"""for ($i = 0; $i < 60 << 14; $i++) echo str_pad("row  $i", 63, '.'), "{end}";
         echo (int) {ON_OLD};"""
     )
     process = app.start("hop:8.0")
     _, status, used = os.wait4(process.pid, 0)
     assert (os.waitstatus_to_exitcode(status), used.ru_maxrss < 600_000) == (1, True), used
-    assert "- 1\n+ 0" in app.report()["differences"][0]["diff"]
+    assert app.report()["differences"][0]["diff"].endswith("0")

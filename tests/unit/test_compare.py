@@ -3,6 +3,7 @@
 import json
 from decimal import Decimal
 from fractions import Fraction
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -281,6 +282,17 @@ def test_a_diff_turns_the_old_into_the_new(old, new):
     for i, j, k, m in reversed(diff.blocks(old, new)):
         result[i:j] = new[k:m]
     assert result == new
+
+
+_LINES = st.lists(st.sampled_from([b"a", b"b", b""]), max_size=12).map(b"\n".join)
+
+
+@given(_LINES, _LINES, _LINES, _LINES)
+def test_a_large_text_has_the_hunks_that_a_small_one_has(before, old, new, after):
+    sides = [b"x" + before + middle + after for middle in (old, new)]
+    expected = list(diff.hunks(*sides))
+    with mock.patch.object(diff, "_LARGE", 0):
+        assert list(diff.hunks(*sides)) == expected
 
 
 @given(st.binary(), st.binary())
