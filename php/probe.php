@@ -33,6 +33,16 @@ foreach (array_unique(array_filter(array_merge($files, array(PHP_CONFIG_FILE_SCA
     tell('file', $file);
 }
 
+// The files that load mod_php and the other modules that the image has turned on.
+$modules = (array) glob('/etc/apache2/mods-available/php*.load');
+$modules = preg_grep('~/php(' . PHP_MAJOR_VERSION . '(\.' . PHP_MINOR_VERSION . ')?)?\.load$~', $modules);
+if ($modules && is_file('/usr/sbin/apache2')) {
+    $others = preg_grep('~/(php|mpm_|reqtimeout)[^/]*$~', (array) glob('/etc/apache2/mods-enabled/*.load'), PREG_GREP_INVERT);
+    foreach (array_merge($others, array(end($modules))) as $file) {
+        tell('apache', $file);
+    }
+}
+
 if (!empty($argv[1])) {
     $clock = 'LD_PRELOAD=' . escapeshellarg($argv[1]) . ' FAKETIME_FMT=%s FAKETIME="@1000000000 i1e-6" ';
     $seen = shell_exec($clock . escapeshellarg(PHP_BINARY) . ' -n -r "echo time();" 2>/dev/null');

@@ -19,6 +19,11 @@ class Processes
         $this->environment = $environment;
     }
 
+    public function setVariable($name, $value)
+    {
+        $this->environment[$name] = $value;
+    }
+
     public function start($command, $folder, $output, $errors)
     {
         $streams = array(array('file', '/dev/null', 'r'), array('file', $output, 'a'));
@@ -108,7 +113,7 @@ class Processes
     public static function commandOf($pid)
     {
         $command = trim(strtr((string) file_get_contents("/proc/$pid/cmdline"), "\0", ' '));
-        $isServer = strpos($command, __DIR__ . '/router.php') !== false;
+        $isServer = preg_match('~' . preg_quote(__DIR__, '~') . '/(router\.php|run/apache\.conf)~', $command);
         return $isServer ? 'a fork of the server' : str_replace(PHP_BINARY, 'php', $command);
     }
 

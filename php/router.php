@@ -70,10 +70,12 @@ if (call_user_func(function () {
         'QUERY_STRING' => isset($_SERVER['QUERY_STRING']) ? $_SERVER['QUERY_STRING'] : '',
         'SERVER_SOFTWARE' => 'PHP Development Server',
         'SERVER_ADDR' => '127.0.0.1',
-        'SERVER_PORT' => $config['port'],
         'REMOTE_PORT' => '50000',
-    ));
+    ), $config['server']);
     chdir(dirname($root . $name));
+    foreach (function_exists('ini_set') ? call_user_func(require __DIR__ . '/own.php') : array() as $setting => $value) {
+        @ini_set($setting, $value);
+    }
     return true;
 })) {
     require __DIR__ . '/script.php';

@@ -4,12 +4,15 @@
 
 try {
     // Whether `php -S` applies these two to a router depends on its version.
-    if (get_cfg_var('hopgate.auto_prepend_file')) {
-        require get_cfg_var('hopgate.auto_prepend_file');
+    if (call_user_func(require __DIR__ . '/own.php', 'auto_prepend_file')) {
+        require call_user_func(require __DIR__ . '/own.php', 'auto_prepend_file');
     }
-    require realpath($_SERVER['SCRIPT_FILENAME']) ?: $_SERVER['SCRIPT_FILENAME'];
-    if (get_cfg_var('hopgate.auto_append_file')) {
-        require get_cfg_var('hopgate.auto_append_file');
+    // Asked first, as the script may forbid reading this folder.
+    if (call_user_func(require __DIR__ . '/own.php', 'auto_append_file')) {
+        require realpath($_SERVER['SCRIPT_FILENAME']) ?: $_SERVER['SCRIPT_FILENAME'];
+        require call_user_func(require __DIR__ . '/own.php', 'auto_append_file');
+    } else {
+        require realpath($_SERVER['SCRIPT_FILENAME']) ?: $_SERVER['SCRIPT_FILENAME'];
     }
     return;
 } catch (Exception $hopgateUncaught) {
@@ -25,6 +28,11 @@ throw call_user_func(function () {
     if ($handler) {
         $tell = require __DIR__ . '/tell.php';
         $tell(array('uncaught', $thrown->getFile(), $thrown->getLine(), get_class($thrown) . ': ' . $thrown->getMessage()));
+        // After the handler of an auto_prepend_file, PHP would go on and run the script again.
+        set_exception_handler(function ($thrown) use ($handler) {
+            call_user_func($handler, $thrown);
+            exit;
+        });
     }
     return $thrown;
 });

@@ -1,5 +1,5 @@
 <?php
-// `php -S` takes one request at a time, so the app's own address belongs to the relay, which gives
+// A server takes one request at a time, so the app's own address belongs to the relay, which gives
 // each call of the app to itself a server of its own.
 
 class Servers
@@ -11,6 +11,7 @@ class Servers
     private $command;
     private $folder;
     private $log;
+    private $transport;
     private $running = array();  // by port
     private $busy = array();
 
@@ -22,6 +23,12 @@ class Servers
         $this->command = $command;
         $this->folder = $folder;
         $this->log = $log;
+        $config = require __DIR__ . '/config.php';
+        $this->transport = $config['transport'];
+        $network = new Network($wire);
+        foreach ($config['addresses'] as $address) {
+            $network->accept($address, array($this, 'callSelf'));
+        }
     }
 
     public function ids()
@@ -39,12 +46,48 @@ class Servers
         return $this->processes->exitCode($this->running[$port]) !== null;
     }
 
+    // Its first byte tells whether the app speaks TLS.
     public function callSelf($client)
     {
+        $this->wire->listen($client, function () use ($client) {
+            $first = (string) stream_socket_recvfrom($client, 1, STREAM_PEEK);
+            if ($first === '' || ($first === "\x16" && !self::endTls($client)) || !$this->pass($client)) {
+                $this->wire->close($client);
+            }
+        });
+    }
+
+    private static function endTls($client)
+    {
+        stream_context_set_option($client, 'ssl', 'local_cert', __DIR__ . '/own.pem');
+        stream_context_set_option($client, 'ssl', 'verify_peer', false);
+        stream_set_timeout($client, 10);
+        return stream_socket_enable_crypto($client, true, self::tls('SERVER'));
+    }
+
+    // Version 1.2, as 1.3 sends more after its handshake, which a caller that does not wait for the
+    // answer never reads. Its connection would be reset, and the call lost.
+    private static function tls($side)
+    {
+        $method = "STREAM_CRYPTO_METHOD_TLSv1_2_$side";
+        return constant(defined($method) ? $method : "STREAM_CRYPTO_METHOD_SSLv23_$side");
+    }
+
+    private function connect($port)
+    {
+        $options = array('ssl' => array('verify_peer' => false, 'verify_peer_name' => false, 'SNI_enabled' => false));
+        $options['socket'] = array('tcp_nodelay' => true);
+        $context = stream_context_create($options);
+        $server = stream_socket_client("tcp://127.0.0.1:$port", $code, $why, 20, STREAM_CLIENT_CONNECT, $context);
+        $isOpen = $server && ($this->transport === 'tcp' || stream_socket_enable_crypto($server, true, self::tls('CLIENT')));
+        return $isOpen ? $server : null;
+    }
+
+    private function pass($client)
+    {
         $port = $this->idle();
-        if ($port === null || !($server = Network::connect("127.0.0.1:$port"))) {
-            fclose($client);
-            return;
+        if ($port === null || !($server = $this->connect($port))) {
+            return false;
         }
         $this->busy[$port] = $server;
         $sent = false;
@@ -65,12 +108,13 @@ class Servers
                 $this->release($port);
             }
         });
+        return true;
     }
 
     // Sends the answer as data frames, and says how it ended.
     public function exchange($port, $message, $seconds, $limit)
     {
-        if (!($server = Network::connect("127.0.0.1:$port"))) {
+        if (!($server = $this->connect($port))) {
             return 'died';
         }
         $this->busy[$port] = $server;
@@ -92,6 +136,10 @@ class Servers
         $deadline = microtime(true) + $seconds;
         while ($size <= $limit && microtime(true) < $deadline) {
             if (!$this->wire->pump($this->busy ? min(1, $deadline - microtime(true)) : 0) && !$this->busy) {
+                // Apache answers some requests without PHP. The relay need not wait for a crash then.
+                if ($this->processes->drain(__DIR__ . '/run/served') !== '') {
+                    file_put_contents($this->log, "\n\0hopgate\0\n", FILE_APPEND);
+                }
                 return 'answered';
             }
         }

@@ -7,5 +7,6 @@ return function (array $fields) {
         $line .= "\0" . strtr(strstr("$field\n", "\n", true), "\0", ' ');
     }
     // The server's own error output is the log, and stays open whatever the app forbids.
-    @file_put_contents(PHP_SAPI === 'cli-server' ? 'php://stderr' : __DIR__ . '/run/log', "\n$line\n", FILE_APPEND);
+    $isServer = PHP_SAPI === 'cli-server' || PHP_SAPI === 'apache2handler';
+    @file_put_contents($isServer ? 'php://stderr' : __DIR__ . '/run/log', "\n$line\n", FILE_APPEND);
 };

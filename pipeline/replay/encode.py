@@ -13,7 +13,6 @@ from urllib.parse import quote, urlencode
 from pipeline.content import as_bytes
 from pipeline.requestfile.checks import PLACEHOLDER
 from pipeline.requestfile.request import Request
-from pipeline.runtime.protocol import ADDRESS
 
 _NOT_IN_A_REQUEST_LINE = re.compile(rb"[^!-~]|#")
 _NOT_IN_A_HEADER = re.compile(rb"[\r\n\0]")
@@ -35,6 +34,7 @@ def message(
     captured: Mapping[str, str],
     jar: Mapping[str, str],
     uploads: Mapping[str, bytes],
+    host: str,
 ) -> bytes:
     def fill(text: str, escape: _Fill = str) -> str:
         return PLACEHOLDER.sub(
@@ -49,7 +49,7 @@ def message(
     target = _percent(_NOT_IN_A_REQUEST_LINE, _joined(fill(request.path), query))
     content_type, body = _body(request, fill, uploads)
 
-    headers = {"host": ("Host", ADDRESS)}
+    headers = {"host": ("Host", host)}
     if content_type:
         headers["content-type"] = ("Content-Type", content_type)
     headers |= {name.lower(): (name, fill(value)) for name, value in defaults.items()}

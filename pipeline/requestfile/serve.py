@@ -1,14 +1,32 @@
 """`serve`: how the app is served."""
 
 import posixpath
-from typing import Annotated, Any
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pipeline.requestfile import values
 from pipeline.requestfile.section import Section
 from pipeline.requestfile.service import Service
 from pipeline.requestfile.values import AppPath, Command, Environment, Lines, Texts
+
+USUAL_PORTS = {"http": 80, "https": 443}
+_URL = re.compile(
+    r"(https?)://((?:[a-z0-9_][a-z0-9_-]{0,62}\.){0,20}[a-z0-9_][a-z0-9_-]{0,62})(?::([0-9]{1,5}))?/?"
+)
+
+
+def plain_url(text: str) -> str:
+    """In lower case, and without the scheme's usual port."""
+    found = _URL.fullmatch(text.lower())
+    if not found or not 0 < int(found[3] or 80) < 1 << 16:
+        raise ValueError(
+            'write an address such as "https://www.example.test": http or https, a host name in '
+            "ASCII and perhaps a port, with no path."
+        )
+    port = int(found[3] or USUAL_PORTS[found[1]])
+    return f"{found[1]}://{found[2]}" + (f":{port}" if port != USUAL_PORTS[found[1]] else "")
 
 
 class OutboundSettings(Section):
@@ -19,6 +37,8 @@ class OutboundSettings(Section):
 
 
 class Serve(Section):
+    server: Annotated[Literal["builtin", "apache"], BeforeValidator(values.lower)] = "builtin"
+    url: Annotated[str, AfterValidator(plain_url)] | None = None
     docroot: AppPath = "."
     front_controller: AppPath | None = None
     setup: Command | None = None

@@ -16,4 +16,6 @@ def php(value: object) -> str:
     if isinstance(value, dict):
         pairs = (f"{php(key)} => {php(item)}" for key, item in value.items())
         return f"array({', '.join(pairs)})"
+    if isinstance(value, list):
+        return f"array({', '.join(map(php, value))})"
     return "'" + re.sub(r"[\\']", r"\\\g<0>", str(value)) + "'"

@@ -10,6 +10,7 @@ from pipeline.proxy.authority import HASHED_NAME
 from pipeline.requestfile.serve import Serve
 from pipeline.runtime.protocol import HOST_NAME, SUPPORT, TMP, Php, in_tree
 from pipeline.sandbox import literals
+from pipeline.sandbox.origin import Origin
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 
@@ -20,7 +21,6 @@ _WATCHED = "ini-watched"
 _ETC = {
     "etc/passwd": f"root:x:0:0:root:{TMP}:/bin/sh\n",
     "etc/group": "root:x:0:\n",
-    "etc/hosts": f"127.0.0.1 localhost {HOST_NAME}\n",
     "etc/resolv.conf": "nameserver 127.0.0.1\noptions timeout:5 attempts:1\n",
     "etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 }
@@ -39,10 +39,17 @@ def watched(command: str, root: str) -> str:
     return f'export PHP_INI_SCAN_DIR="$PHP_INI_SCAN_DIR":{folder}\n{command}'
 
 
+def ini_files(root: str) -> list[str]:
+    """Those that hold hopgate's settings for a server."""
+    return [f"{root}{SUPPORT}/{folder}/hopgate.ini" for folder in ("ini", _WATCHED)]
+
+
 def build(
     store: Store, php: Php, serve: Serve, root: str, ca: bytes | None, extra: Mapping[str, bytes]
 ) -> tree.Tree:
+    own_name = f" {Origin.of(serve).name}" if serve.url else ""
     texts = _ETC | {
+        "etc/hosts": f"127.0.0.1 localhost {HOST_NAME}{own_name}\n",
         "php.ini": "\n".join([f"extension_dir={literals.ini(php.extension_dir)}", *php.loads, ""]),
         "ini/hopgate.ini": _ini(serve, root, ca is not None),
         f"{_WATCHED}/hopgate.ini": _watching(serve, root),
