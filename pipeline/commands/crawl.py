@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import console
-from pipeline.draft.requests import CRAWLED, UNKNOWN_PATH, DraftRequest, DraftSequence
+from pipeline.draft.requests import CRAWLED, UNKNOWN_PATH, DraftRequest, DraftSequence, literal
 from pipeline.errors import HopgateError, Red
+from pipeline.explore import address
 from pipeline.explore.crawl import Crawl, signs_in
 from pipeline.explore.page import within_app
 from pipeline.gate import serving
@@ -20,10 +21,12 @@ from pipeline.replay.session import Session
 from pipeline.replay.soundness import Soundness
 from pipeline.requestfile import load
 from pipeline.requestfile.load import RequestFile
-from pipeline.requestfile.request import Sequence
+from pipeline.requestfile.request import Request, Sequence
+from pipeline.sandbox.origin import Origin
 from pipeline.sandbox.site import SiteSpec
 
 _MOST_FROM_ROUTES = 100
+_MOST_ADDRESSES = 5
 OldSide = Callable[[RequestFile], Side]  # the old app, to be served as a draft says
 
 
@@ -31,6 +34,50 @@ def installed(old_side: OldSide, draft: RequestFile) -> SiteSpec:
     side = old_side(draft)
     side.install.run()
     return serving.installed(side)
+
+
+def require_runtime(old_side: OldSide, path: Path, serve: dict[str, Any]) -> None:
+    """Raises unless this machine can serve the app so. It builds no image to find out."""
+    side = old_side(load.check(path, {"serve": serve}, {}))
+    side.machine.runtime()
+    if side.settings.image:
+        side.php()
+
+
+def draft_url(old_side: OldSide, path: Path, serve: dict[str, Any]) -> None:
+    if url := _wanted_url(old_side, path, serve):
+        serve["url"] = url
+        console.say(f"The app wants the address {url}.")
+
+
+def require_url(old_side: OldSide, path: Path, serve: dict[str, Any]) -> None:
+    """For a request file that exists, and so is not changed."""
+    if not serve.get("url") and (url := _wanted_url(old_side, path, serve)):
+        raise HopgateError(
+            f'The app wants another address. Add url: "{url}" to `serve` in {path.name}, and '
+            f'crawl again. To crawl it as it is served now, add url: "{Origin().url}".'
+        )
+
+
+def _wanted_url(old_side: OldSide, path: Path, serve: dict[str, Any]) -> str | None:
+    """An address counts only if the app then shows a page, as a redirect may leave the app."""
+    found = url = None
+    tried: set[str | None] = set()
+    while url not in tried and len(tried) < _MOST_ADDRESSES:
+        tried.add(url)
+        finding = _examined(old_side, load.check(path, {"serve": serve | {"url": url}}, {}))
+        found, url = url if finding.works else found, finding.better
+    return found
+
+
+def _examined(old_side: OldSide, draft: RequestFile) -> address.Finding:
+    with serving.served(installed(old_side, draft)) as site:
+        session = Session(site, draft, [])
+        visitor = session.visitor("", None)
+        return address.examined(
+            lambda path: session.send(Request(path=literal(path), timeout=10), visitor),
+            Origin.of(site.spec.serve),
+        )
 
 
 def crawl(
@@ -55,7 +102,7 @@ def crawl(
         for request, answer in session.replay():
             soundness.see(request, answer)
             if sign_in and answer.sequence == sign_in.name:
-                home = _landing(answer, home)
+                home = _landing(answer, home, Origin.of(site.spec.serve))
         soundness.raise_problems()
         with console.progress("Crawling as a guest") as advance:
             walk = Crawl(site, session, name)
@@ -84,10 +131,10 @@ def _sign_in(request_file: RequestFile, name: str | None) -> Sequence | None:
     )
 
 
-def _landing(answer: Answer, otherwise: str) -> str:
+def _landing(answer: Answer, otherwise: str, origin: Origin) -> str:
     method, _, path = answer.request.partition(" ")
     if location := answer.header("location"):
-        return within_app(path, location) or otherwise
+        return within_app(path, location, origin) or otherwise
     return path if method == "GET" and "{{" not in path and otherwise != "/" else otherwise
 
 
@@ -122,6 +169,6 @@ def _prove(old_side: OldSide, request_file: RequestFile, sequences: list[DraftSe
         ]
         raise Red(
             "The crawl found no page that works, so no request was drafted. Write a request file "
-            "with only a `serve` section (docroot, setup, services), and crawl again.\n  "
+            "with only a `serve` section (docroot, url, setup, services), and crawl again.\n  "
             + console.some(failed, 3)
         )

@@ -23,6 +23,7 @@ from pipeline.recording.model import SOURCE, Answer
 from pipeline.replay.session import Session
 from pipeline.requestfile.request import Request, Sequence
 from pipeline.runtime.protocol import APP, in_tree
+from pipeline.sandbox.origin import Origin
 from pipeline.sandbox.site import Site
 from pipeline.workspace import tree
 
@@ -55,6 +56,7 @@ class Crawl:
         self, site: Site, session: Session, name: str, sign_in: Sequence | None = None
     ) -> None:
         self._site, self._session, self._sign_in = site, session, sign_in
+        self._origin = Origin.of(site.spec.serve)
         self._heading: DraftSequence = {"found_by": CRAWLED}
         if sign_in:
             self._heading["after"] = str(sign_in.name)
@@ -116,7 +118,7 @@ class Crawl:
     def _tells_something(self, url: str, answer: Answer) -> bool:
         """A hundred pages that are blank, or all lead to the sign-in, say no more than three."""
         location = answer.header("location").partition("?")[0]
-        forms = Page(url, answer.body).forms() if b"password" in answer.body else ()
+        forms = Page(url, answer.body, self._origin).forms() if b"password" in answer.body else ()
         wall = [
             form.action.partition("?")[0]
             for form in forms
@@ -138,7 +140,7 @@ class Crawl:
         if self._sign_in is None:
             return None
         answer = self._get(home)
-        page = Page(home, answer.body)
+        page = Page(home, answer.body, self._origin)
         can_leave = any(SIGNS_OUT.search(f"{url} {text}") for url, text in page.links())
         return answer.status, can_leave, any(form.has_password for form in page.forms())
 
@@ -166,11 +168,12 @@ class Crawl:
             self._left_out.setdefault(frontier.shape(url), {"path": literal(url), "skip": why})
 
     def _follow(self, url: str, depth: int, answer: Answer) -> None:
-        if answer.header("location") and (target := within_app(url, answer.header("location"))):
+        location = answer.header("location")
+        if location and (target := within_app(url, location, self._origin)):
             self._offer(target, depth)
         if "html" not in answer.header("content-type"):
             return
-        page = Page(url, answer.body)
+        page = Page(url, answer.body, self._origin)
         for target, text in page.links():
             self._offer(target, depth + 1, text)
         for form in page.forms():
