@@ -10,7 +10,7 @@ return function ($name = null) {
     $script = $_SERVER['SCRIPT_FILENAME'];
     foreach (PHP_SAPI === 'cli' ? array() : require __DIR__ . '/run/settings.php' as $row) {
         list($folder, $files, $each, $value) = $row;
-        if (strpos($script, "$folder/") === 0 && ($files === '' || preg_match("\1$files\1", basename($script)))) {
+        if (strpos($script, "$folder/") === 0 && ($files === '' || @preg_match("\1$files\1", basename($script)))) {
             $settings[$each] = $value;
         }
     }
