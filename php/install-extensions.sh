@@ -69,7 +69,7 @@ prepare() {
 
 update
 # shellcheck disable=SC2086
-add ${3:-git unzip}
+add ${3:-git unzip locales}
 arch=$(gcc -print-multiarch 2>/dev/null || true)
 while IFS='|' read -r name packages flags pecl; do
     has "$name" && continue

@@ -11,7 +11,7 @@ from pipeline.commands import crawl, settings_draft
 from pipeline.commands.crawl import OldSide
 from pipeline.commands.trials import Trials
 from pipeline.console import count
-from pipeline.draft import browsing, render, requests, routes
+from pipeline.draft import browsing, render, requests, routes, server
 from pipeline.draft.requests import DraftSequence
 from pipeline.draft.routes import Route
 from pipeline.draft.survey import Survey
@@ -56,7 +56,10 @@ def draft(
             if sequences:
                 _write(_addition(path, kind), {"sequences": sequences}, order)
         return
-    data: dict[str, Any] = {"serve": survey.serve(), "normalize": survey.presets()}
+    serve = server.drafted(survey, partial(crawl.require_runtime, old_side, path))
+    data: dict[str, Any] = {"serve": serve, "normalize": survey.presets()}
+    if options.crawl:
+        crawl.draft_url(old_side, path, data["serve"])
     found = _crawl(old_side, path, data, survey, options) if options.crawl else []
     if not (options.crawl or options.har):
         data["requests"] = requests.from_routes(_routes(old_side, path, data, survey), "todo")
@@ -126,6 +129,8 @@ def _crawl(
     stamps: dict[bytes, str] = {}
     if data is None:
         data, stamps = load.read(path)
+        load.check(path, data, stamps)
+        crawl.require_url(old_side, path, data.get("serve", {}))
     load.check(path, data, stamps)
     known = requests.from_routes(_routes(old_side, path, data, survey), "skip")
     name, scripts = _unused(requests.CRAWLED, path), _unused(requests.SCRIPTS, path)

@@ -164,6 +164,8 @@ class Baseline:
             ) from None
         errors = self._write_transcript(recording)
         console.say(f"Replay: recorded {size(recording)} from {self.requests.path().name}.")
+        for note in recording.summary.notes:
+            console.note(note)
         if errors:
             log = self.files()["php-errors.txt"]
             console.say(f"PHP logged {console.count(errors, 'error')}: {log}")

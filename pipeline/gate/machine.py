@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from pipeline import console
@@ -126,6 +126,11 @@ class Machine:
             ) from None
 
     def _with(self, extensions: Sequence[str], found: Php) -> Php:
+        if self._wants_apache() and not found.apache:
+            raise Unavailable(
+                'serve.server is "apache", and its image has no Apache with mod_php. Name an '
+                "official -apache image, or a Debian one with libapache2-mod-php"
+            )
         wanted = existing_in(found.version, extensions)
         if lacking := [name for name in wanted if name not in found.extensions]:
             if {*lacking} <= {*map(plain_name, self.settings.extensions)}:
@@ -141,9 +146,19 @@ class Machine:
             )
         return found
 
+    def _wants_apache(self) -> bool:
+        return self.working.requests.outline().server == "apache"
+
     def _required(self) -> tuple[str | None, str]:
         """The kind that it must be, if any, and why."""
         stated, saved = self.settings.runtime, self.old_app().saved
+        if self._wants_apache() and stated == "native":
+            raise HopgateError(
+                'serve.server is "apache", which runs in Docker only. Drop runtime=native, or '
+                "serve.server."
+            )
+        if self._wants_apache():
+            return "docker", "the server is Apache"
         if saved is None:
             return stated or ("docker" if self.settings.image else None), "an image is named"
         if stated not in (None, saved.summary.runtime):
@@ -199,5 +214,7 @@ class Machine:
     def _docker(self) -> Runtime:
         from pipeline.runtime.docker import Docker
 
-        run = self.run
-        return Docker(self.settings, self.folders.state, self.working.store, run.token, run.passive)
+        run, settings = self.run, self.settings
+        if self._wants_apache() and settings.base_image == Settings().base_image:
+            settings = replace(settings, base_image="php:{php}-apache")
+        return Docker(settings, self.folders.state, self.working.store, run.token, run.passive)

@@ -12,12 +12,14 @@ from pipeline.gate import broken, serving
 from pipeline.gate.side import Side, laid_over
 from pipeline.recording.model import FORMAT, HOLDS, Answer, Summary
 from pipeline.replay.observer import Observer
+from pipeline.replay.observers.apache import ApachesWords
 from pipeline.replay.observers.background import Background
 from pipeline.replay.observers.calls import Calls
 from pipeline.replay.observers.code import CodeCheck
 from pipeline.replay.observers.credentials import Credentials
 from pipeline.replay.observers.effects import NamedEffects
 from pipeline.replay.observers.errors import Errors
+from pipeline.replay.observers.hosting import Hosting
 from pipeline.replay.observers.mail import Mail
 from pipeline.replay.observers.reach import Reach
 from pipeline.replay.observers.source import LeakedSource
@@ -56,6 +58,7 @@ def record(
         serving.serve(site, setup)
         writes.start()
         observers = [*_observers(site, file.contents, writes), check]
+        observers.append(Hosting(site, side.machine.old_app().version))
         with site.timed("requests"), console.progress(doing, len(file.requests)) as advance:
             for request, answer in Session(site, file, observers).replay():
                 if answer.failure or answer.status >= 500:
@@ -98,6 +101,7 @@ def _observers(site: Site, contents: Contents, writes: Writes) -> list[Observer]
     """Writes and calls come last, as the commands in `effects` may make some."""
     return [
         LeakedSource(site),
+        ApachesWords(site),
         Errors(site),
         Mail(),
         Background(site),

@@ -58,7 +58,7 @@ class Authority:
         issuer = x509.load_pem_x509_certificate(self.certificate.read_bytes()).subject
         return issuer, load_pem_private_key(self._key.read_bytes(), None)
 
-    def _context(self, host: str) -> ssl.SSLContext:
+    def key_and_certificate(self, host: str) -> bytes:
         """Raises ValueError for a name that no certificate can hold."""
         from cryptography import x509
 
@@ -71,11 +71,14 @@ class Authority:
             (x509.SubjectAlternativeName([name]), False),
             (x509.ExtendedKeyUsage([x509.oid.ExtendedKeyUsageOID.SERVER_AUTH]), False),
         ]
+        return _key_pem(key) + _signed(_name(host[:64]), key, *self._signer, rights)
+
+    def _context(self, host: str) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.set_alpn_protocols(["http/1.1"])
         context.sni_callback = self._choose
         with tempfile.NamedTemporaryFile() as file:  # ssl reads keys from files only
-            file.write(_key_pem(key) + _signed(_name(host[:64]), key, *self._signer, rights))
+            file.write(self.key_and_certificate(host))
             file.flush()
             context.load_cert_chain(file.name)
         return context

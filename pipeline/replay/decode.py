@@ -26,6 +26,7 @@ class Response:
 
 def response(raw: bytes, method: str) -> Response | None:
     """None when it is not HTTP. Raises TooLarge."""
+    raw = raw.removeprefix(b"HTTP/1.1 100 Continue\r\n\r\n")
     head, complete, body = raw.partition(b"\r\n\r\n")
     status = _STATUS.match(head)
     if not (status and complete):

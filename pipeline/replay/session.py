@@ -13,6 +13,7 @@ from pipeline.replay.cookies import Cookies, Jar, spelled
 from pipeline.replay.observer import Observer, Turn
 from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.request import Request
+from pipeline.sandbox.origin import Origin
 from pipeline.sandbox.site import Exchange, Site
 
 _TIMEOUTS_IN_A_ROW = 3
@@ -81,7 +82,8 @@ class Session:
     ) -> Exchange:
         site, file = self._site, self.request_file
         message = encode.message(
-            request, file.contents.defaults.headers, visitor.captured, visitor.jar, file.uploads
+            *(request, file.contents.defaults.headers, visitor.captured, visitor.jar, file.uploads),
+            host=Origin.of(site.spec.serve).host_header,
         )
         exchange = site.exchange(message, request.timeout, second)
         response = _response(exchange, request.method)

@@ -149,6 +149,8 @@ def _shown(answer: Answer) -> str:
             lines.append(
                 f'This PHP lacks {extension}. Add it to hopgate.toml: extensions = ["{extension}"]'
             )
+    elif answer.status >= 500:  # such as Apache's word on a line of .htaccess
+        lines += [error.message for error, _ in answer.errors if error.level == "log"][:1]
     return "".join(f"\n    {line}" for line in lines)
 
 

@@ -143,6 +143,7 @@ class RequestFile:
             count=len(self.requests),
             after={str(each.name): each.after for each in self.sequences if each.after},
             has_setup=bool(serve.setup),
+            server=serve.server,
             fixtures=serve.fixtures,
             service_images=[service.image for service in serve.services],
             clock=serve.clock,

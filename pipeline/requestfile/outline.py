@@ -84,6 +84,7 @@ class Outline(msgspec.Struct, frozen=True):
     count: int
     after: dict[str, str]  # the sequence that each goes on from
     has_setup: bool
+    server: str
     fixtures: list[str]
     service_images: list[str]
     clock: bool | int

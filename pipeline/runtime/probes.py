@@ -44,6 +44,7 @@ def described(output: bytes, source: str, clock_library: str | None) -> Php:
         loads=facts.get("load", []),
         files=sorted(facts.get("file", [])),  # libraries are mapped in no fixed order
         clock_library=clock_library if facts.get("clock") == ["yes"] else None,
+        apache=facts.get("apache", []),
     )
 
 

@@ -36,6 +36,7 @@ class Php(msgspec.Struct, frozen=True):
     loads: list[str]  # php.ini lines
     files: list[str]
     clock_library: str | None  # libfaketime on this machine, if the build can load it
+    apache: list[str] = []  # the files that load Apache's modules, if it has Apache with mod_php
 
 
 @dataclass(frozen=True)

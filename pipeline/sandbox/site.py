@@ -24,7 +24,7 @@ from pipeline.runtime.protocol import (
     in_tree,
 )
 from pipeline.runtime.relay import Finished
-from pipeline.sandbox import servers, support
+from pipeline.sandbox import locales, own_settings, servers, support
 from pipeline.sandbox.calls import CallCatcher, Refused, Upstreams
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
@@ -55,7 +55,7 @@ class SiteSpec:
 
     @property
     def server(self) -> servers.Server:
-        return servers.chosen(self.serve, self.runtime.root)
+        return servers.chosen(self.serve, self.runtime.root, self.php)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,10 @@ def opened(spec: SiteSpec) -> Iterator["Site"]:
     )  # with no isolation there is nothing to intercept
     ca = upstreams.authority.certificate.read_bytes() if upstreams else None
     files = {in_tree(path): tree.FOLDER for path in (APP, TMP)} | spec.files
-    extra = {**spec.server.support_files(), **spec.support_files}
+    extra = {
+        **spec.server.support_files(upstreams.authority if upstreams else None),
+        **spec.support_files,
+    }
     files |= support.build(spec.store, spec.php, spec.serve, root, ca, extra)
     mounts = sorted({APP, TMP, SUPPORT, *spec.more_mounts})
     sandbox_spec = SandboxSpec(files, mounts, spec.serve.services, online=spec.upstreams is None)
@@ -104,6 +107,8 @@ class Site:
         self.app = self.root + APP
         self.outbound: CallCatcher | None = None
         self.seconds: dict[str, float] = {}
+        self.own_settings = own_settings.OwnSettings()
+        self.missing_locales: list[str] = []
         self.daemons: list[str] = []  # what setup left running
         # Each look at the clock moves it by a tick, since a frozen one hangs uniqid(). The number
         # of looks differs between PHP versions, so fractions of a second cannot be the same on
@@ -168,10 +173,19 @@ class Site:
                 raise HopgateError(f'serve.{name}: the app has no "{path}". Correct it.')
         if self.outbound:
             self.outbound.start_over()
-        command = self.spec.server.command()
+        spec, relay = self.spec, self.relay
+        own = self.own_settings = own_settings.read(
+            relay, spec.files, serve, self.root, spec.php.version
+        )
+        for name, text in spec.server.late_files(own).items():
+            relay.ask("helper", "Hosting", "write", f"{self.root}{SUPPORT}/{name}", text)
+        wanted = locales.asked_for(spec.files, spec.store, serve, spec.logs / "locales")
+        maker = locales.Locales(relay, spec.php, spec.runtime, spec.logs)
+        self.missing_locales = maker.provide(wanted, serve)
+        command = spec.server.command(own)
         ready, log = self.relay.ask("serve", command, self.app, "" if self.root else ADDRESS)
         if ready != b"1":
-            raise Red(f"PHP's server did not spec. Check serve.ini.{console.quoted(log)}")
+            raise Red(f"The web server did not start. Check serve.ini.{console.quoted(log)}")
 
     def exchange(self, message: bytes, seconds: float, second: int) -> Exchange:
         return self._turn(("request", message), seconds, second)
