@@ -22,6 +22,7 @@ from pipeline.replay.session import Session, Visitor
 from pipeline.requestfile import load
 from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.request import Request
+from pipeline.sandbox.origin import Origin
 
 _SECONDS = 10
 _MOST_SCRIPTS = 20
@@ -98,13 +99,14 @@ class Trials:
         if side.settings.image or side.settings.runtime == "native":
             return ""  # nothing could be added
         path: str | None = "/"
+        origin = Origin.of(self._file.contents.serve)
         try:
             with self._session() as session:
                 visitor = Visitor("")
                 for _ in range(_MOST_REDIRECTS + 1):
                     answer = session.send(Request(path=str(path), timeout=_SECONDS), visitor)
                     location = answer.header("location")
-                    if not (path := location and within_app(str(path), location)):
+                    if not (path := location and within_app(str(path), location, origin)):
                         break
         except Red:
             return ""

@@ -24,7 +24,7 @@ echo "production password $n {$k}bearer99 $sent ", getenv('MORE'), " {$k}dsn\\n"
 echo json_encode($odd), htmlspecialchars($odd), base64_encode($odd);
 call("https://hooks.test/services/T0/{$k}hook1234567");
 call("http://sms.test/$sms/send?n=$n&a=" . urlencode($odd), "Authorization: Bearer {$k}bearer99");
-header("X-Auth-Token: {$k}answer77"); setcookie('c', $sms); 
+header("X-Auth-Token: {$k}answer77"); setcookie('c', $sms);
 mail('a@b.invalid', $sms, base64_encode("Use $odd now"), 'Content-Transfer-Encoding: base64');
 file_put_contents("$sms.txt", "$n $odd"); $n || trigger_error($sms, E_USER_ERROR); // sunshine1"""
 
