@@ -116,9 +116,10 @@ class App:
         return next(self.out.glob("baseline-php?.?.txt")).read_text()
 
     def bodies(self):
-        """What each answer of the baseline's transcript holds after its headers."""
+        """What each answer of the baseline's transcript holds between its headers and writes."""
         blocks = ("\n" + self.transcript()).split("\n=== ")[1:]
-        return [block.partition("\n\n")[2].strip() for block in blocks]
+        unwritten = (re.split("\n\n(?:write|row): ", block)[0] for block in blocks)
+        return [block.partition("\n\n")[2].strip() for block in unwritten]
 
     @property
     def state(self):

@@ -2,9 +2,10 @@
 
 import codecs
 import hashlib
+import io
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import chain, zip_longest
 
@@ -18,6 +19,8 @@ _HAS_TAGS = re.compile(r"^$|html|xml")
 # A browser shows or sends these as they are: <pre>, <textarea>, and an attribute's value.
 _KEEPS_SPACES = r"""(?sx) <((?i:pre|textarea))[\s>].*?(?:</(?i:\1)|\z)
     | =(?:"(?:[^"\t\n ]++|\ (?![ \t\n]))*+[^"]++" | '(?:[^'\t\n ]++|\ (?![ \t\n]))*+[^']++')"""
+_VISIBLE = re.compile(rb"\S")
+_PIECE = 1 << 20  # bytes
 _SPACES = re.compile(rb"  +")
 _TABS_AS_SPACES = bytes.maketrans(b"\t", b" ")
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
@@ -63,16 +66,18 @@ def _folded_markup(text: bytes) -> bytes:
 
 
 def _folded(text: bytes) -> bytes:
-    return b"\n".join(filter(None, map(_folded_lines, _pieces(text))))
+    """A megabyte at a time: a list of all the lines takes several times their size.
 
-
-def _pieces(text: bytes) -> Iterator[bytes]:
-    """Whole lines, a megabyte at a time: a list of all the lines takes several times their size."""
-    start = 0
-    while end := text.find(b"\n", start + (1 << 20)) + 1:
-        yield text[start:end]
-        start = end
-    yield text[start:]
+    Two pieces share one visible byte, so no run of spaces is cut.
+    """
+    folded, start = io.BytesIO(), 0
+    while True:
+        found = _VISIBLE.search(text, start + _PIECE)
+        piece = _folded_lines(text[start : found.end() if found else None])
+        folded.write(piece[1:] if start else piece)
+        if not found:
+            return folded.getvalue()
+        start = found.start()
 
 
 def _folded_lines(text: bytes) -> bytes:

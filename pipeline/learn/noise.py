@@ -15,16 +15,20 @@ def found(
     numbers: Sequence[int], comparison: Comparison, runs: tuple[Recording, Recording, Recording]
 ) -> Noise:
     """`runs` are the baseline, the old app's other run and the hop. `numbers` differ on the hop."""
-    baseline, _, hop = runs
+    baseline, other, hop = runs
     alike = AsRecorded(baseline.summary, hop.summary, comparison).in_each
     old, new = Viewer(comparison, baseline.summary.php), Viewer(comparison, hop.summary.php)
     share = {}
     for number in numbers:
+        if baseline.file.checksum(number - 1) == other.file.checksum(number - 1):
+            continue
         first, second, now = alike(runs, number)
         hop_alone_broke = first.status == second.status != now.status
         views = old.view(first), old.view(second), new.view(now)
         if not hop_alone_broke and _varies_where_changed(*views):
             share[number] = "some"
+    if not share:
+        return Noise({}, [])
     every = map(AsRecorded(baseline.summary, hop.summary, comparison).old, baseline.answers())
     learned, _ = learner.lesson(old, (alike(runs[:2], n) for n in share), every)
     steadied = comparison.plus(learned)

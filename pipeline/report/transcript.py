@@ -35,7 +35,8 @@ def writing(files: Files) -> Iterator[Callable[[Answer, View], None]]:
 
         def add(answer: Answer, view: View) -> None:
             file.write(f"=== {printable(answer.title)}\n".encode())
-            file.writelines(_as_text(part.text) + b"\n\n" for part in view if part.text)
+            for part in view:
+                file.writelines([_as_text(part.text), b"\n\n"] if part.text else [])
             for error, number in answer.errors:
                 times[error] += number
                 requests.setdefault(error, []).append(answer.number)

@@ -60,6 +60,9 @@ class Sealed(Generic[M]):
     def record(self, position: int, kind: type[R]) -> R:
         return msgspec.msgpack.decode(self._bytes(position), type=kind)
 
+    def checksum(self, position: int) -> int:
+        return self._index[position][2]
+
     def has_whole_records(self) -> bool:
         try:
             return all(self._bytes(position) for position in range(len(self)))

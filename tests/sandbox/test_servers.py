@@ -30,7 +30,7 @@ def test_requests_reach_scripts_and_files(served):
     upload = {"method": "POST", "path": "/write.php", "files": {"f": {"content": "hello"}}}
     app.requests("/any/path", "/sub/page.php/x", "/clock.php", "/a.js", upload, serve=serve)
     assert "loaded 4 of the app's 4 PHP files" in app.hop().out
-    assert [body.partition("\n\nwrite: ")[0] for body in app.bodies()] == [
+    assert app.bodies() == [
         "/index.php - /app/public mm 8765 50000 0",
         "/sub/page.php /x /app/public/sub mm 8765 50000 0",
         "2001-02-03T04:05:08+00:00 2001",

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline import diff
-from pipeline.compare import describe, jsonfield, jsonvalue
+from pipeline.compare import canonical, describe, jsonfield, jsonvalue
 from pipeline.compare.hiding import Hider, StandIns
 from pipeline.compare.view import Viewer
 from pipeline.proxy import fields
@@ -428,3 +428,13 @@ def test_hiding_secrets_changes_no_verdict(values, with_a_rule):
         for side in (clear, hidden)
     ]
     assert verdicts[0] == verdicts[1]
+
+
+@given(st.text("a \t\r\n", max_size=60), st.integers(1, 9))
+def test_whitespace_folds_alike_in_pieces_of_any_size(text, size):
+    def folded():
+        return Viewer(rules()).view(answer(text.encode()))
+
+    whole = folded()
+    with mock.patch.object(canonical, "_PIECE", size):
+        assert folded() == whole
