@@ -82,8 +82,8 @@ class Machine:
             if unable and old.saved.summary.instant is not None:
                 raise HopgateError(
                     f"The saved recording has a pinned clock, and PHP {unable} cannot load "
-                    "libfaketime here. Use an image with glibc, or set serve.clock to false and "
-                    "record again."
+                    "libfaketime here. That needs an image with glibc, and the network once to "
+                    "fetch it. Or set serve.clock to false and record again."
                 )
             return old.saved.summary.instant
         if unable and not self.run.passive:

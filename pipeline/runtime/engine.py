@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import docker
+import docker.auth
 import docker.errors
 import docker.utils
 import requests
@@ -126,7 +127,7 @@ def image(api: Any, name: str, passive: bool) -> dict[str, Any]:
         if passive:
             raise Unavailable(f"the image {name} has not been pulled yet")
         with console.progress(f"Pulling {name}"):
-            for event in api.pull(name, stream=True, decode=True):
+            for event in api.pull(name, stream=True, decode=True, auth_config=_login(name)):
                 if why := failure(event):
                     raise docker.errors.DockerException(why)
         return dict(api.inspect_image(name))
@@ -134,6 +135,14 @@ def image(api: Any, name: str, passive: bool) -> dict[str, Any]:
         raise Unavailable(
             f"the image {name} cannot be had ({_why(error)}). Check its name"
         ) from None
+
+
+def _login(name: str) -> dict[str, str]:
+    """For the image's registry. If a credential helper fails, public images can still be had."""
+    with suppress(*_FAILURES):
+        registry, _ = docker.auth.resolve_repository_name(name)
+        return dict(docker.auth.load_config().resolve_authconfig(registry) or {})
+    return {}
 
 
 def archive(tree: Tree, store: Store) -> Iterator[bytes]:
