@@ -1,0 +1,3 @@
+ARG PHP
+FROM hopgate-test-php:$PHP
+RUN apt-get install -qq --no-install-recommends php-pgsql && apt-get clean
