@@ -13,9 +13,9 @@ from typing import Any
 from pipeline.errors import Unavailable
 from pipeline.runtime import engine, probes, recipe
 from pipeline.runtime.conda import Forge
-from pipeline.runtime.protocol import HOST_NAME, RELAY, SUPPORT, Php, SandboxSpec, in_tree
+from pipeline.runtime.protocol import HOST_NAME, RELAY, SUPPORT, Database, Php, SandboxSpec, in_tree
 from pipeline.runtime.relay import Relay
-from pipeline.runtime.services import NO_RESOLVER, Services
+from pipeline.runtime.services import Services, prepared
 from pipeline.settings import Settings
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
@@ -38,8 +38,16 @@ class _Sandbox:
     borrowed: Sequence[str] = ()
     writable: Sequence[str] = ("/", "/dev/shm")
 
+    @property
+    def databases(self) -> Sequence[Database]:
+        return self.services.databases
+
     def await_services(self) -> None:
         self.services.wait(self.relay)
+
+    def set_clock(self, time: int) -> None:
+        if self.databases:
+            self.relay.ask("helper", "Forwards", "setClock", time)
 
     def check_services(self) -> None:
         self.services.check()
@@ -88,10 +96,12 @@ class Docker:
 
     @contextmanager
     def open(self, php: Php, spec: SandboxSpec) -> Iterator[_Sandbox]:
+        with engine.translated():
+            wanted = prepared(self._api, self._owner, spec)
         with engine.labelled(self._api, self._owner) as labels, ThreadPoolExecutor() as pool:
-            services = Services(self._api, labels, spec.services, pool)
+            services = Services(self._api, labels, wanted, pool)
             network = "default" if spec.online else services.network
-            with self._started(php.source, RELAY, spec, labels, network) as stream:
+            with self._started(php.source, RELAY, spec, labels, network, services.mounts) as stream:
                 relay = Relay(stream.link, stream.receive, lambda: stream.errors)
                 if not spec.online:
                     relay.ask("hello", "")
@@ -108,13 +118,10 @@ class Docker:
         spec: SandboxSpec,
         labels: dict[str, str],
         network: str,
+        shared: Sequence[dict[str, Any]] = (),
     ) -> Iterator["_Stream"]:
         api = self._api
-        # Anonymous volumes hide what the image has there, and go when the container does.
-        mounts = [
-            {"Type": "volume", "Target": path, "VolumeOptions": {"NoCopy": True}}
-            for path in spec.mounts
-        ]
+        mounts = [*map(engine.volume_at, spec.mounts), *shared]
         container = api.create_container(
             image,
             list(arguments),
@@ -130,7 +137,7 @@ class Docker:
                 network_mode=network,
                 mounts=mounts,
                 cap_drop=["NET_RAW"],
-                dns=None if spec.online else NO_RESOLVER,
+                dns=None if spec.online else engine.NO_RESOLVER,
                 log_config={"type": "none"},
             ),
         )["Id"]

@@ -29,6 +29,7 @@ from pipeline.workspace.tree import Tree
 _FAILURES = (docker.errors.DockerException, requests.RequestException, StoreError)
 _OWNER, _RUN, _SANDBOX = "hopgate.owner", "hopgate.run", "hopgate.sandbox"
 _SECONDS = 600
+NO_RESOLVER = ["127.0.0.1"]  # the engine would otherwise pass unknown names on to the host's
 
 
 def connect() -> Any:
@@ -100,17 +101,32 @@ def sweep(api: Any, label: str, but: str = "") -> None:
     for network in filter(goes, api.networks(filters={"label": label})):
         with suppress(docker.errors.APIError):
             api.remove_network(network["Id"])
+    for volume in filter(goes, api.volumes({"label": label})["Volumes"] or ()):
+        with suppress(docker.errors.APIError):
+            api.remove_volume(volume["Name"])
 
 
 @contextmanager
 def labelled(api: Any, owner: Owner) -> Iterator[dict[str, str]]:
-    """Labels for containers and networks. What has them is removed when the block ends."""
+    """Labels for containers, networks and volumes. What has them goes when the block ends."""
     own = f"{_SANDBOX}={os.urandom(12).hex()}"
     with translated(), lifeline.if_abandoned(sys.executable, "-P", "-m", __name__, own):
         try:
             yield dict(label.split("=") for label in (owner.app, f"{_RUN}={owner.run}", own))
         finally:
             sweep(api, own)
+
+
+def volume_at(path: str, name: str = "") -> dict[str, Any]:
+    """It hides what the image has there. One with no name goes when the container does."""
+    return {"Type": "volume", "Source": name, "Target": path, "VolumeOptions": {"NoCopy": True}}
+
+
+def service_failure(api: Any, name: str, container: str, what: str) -> HopgateError:
+    log = console.quoted(api.logs(container, tail=50))
+    return HopgateError(
+        f'The service "{name}" {what}. Check it under serve.services. Its log:{log}'
+    )
 
 
 def local_image(api: Any, name: str) -> dict[str, Any] | None:

@@ -19,7 +19,7 @@ from pipeline import console, lifeline, locks
 from pipeline.errors import Unavailable
 from pipeline.runtime import bubblewrap, probes
 from pipeline.runtime.conda import Forge
-from pipeline.runtime.protocol import RELAY, SUPPORT, Php, SandboxSpec, in_tree
+from pipeline.runtime.protocol import RELAY, SUPPORT, Database, Php, SandboxSpec, in_tree
 from pipeline.runtime.relay import Relay
 from pipeline.settings import Settings
 from pipeline.workspace import sealed, stage, state, tree
@@ -34,6 +34,10 @@ class _Sandbox:
     relay: Relay
     borrowed: Sequence[str]
     writable: Sequence[str] = ("/dev/shm",)
+    databases: Sequence[Database] = ()
+
+    def set_clock(self, time: int) -> None:
+        """There are no databases."""
 
     def await_services(self) -> None:
         """There are none."""

@@ -1,9 +1,9 @@
 """What the gate needs of a place where PHP runs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 import msgspec
@@ -11,6 +11,7 @@ import msgspec
 from pipeline.workspace.tree import Tree
 
 if TYPE_CHECKING:
+    from pipeline.requestfile.dumps import Dump
     from pipeline.requestfile.service import Service
     from pipeline.runtime.relay import Relay
 
@@ -47,6 +48,20 @@ class SandboxSpec:
     mounts: Sequence[str] = (APP, TMP, SUPPORT)
     services: "Sequence[Service]" = ()
     online: bool = False
+    dumps: "Mapping[str, Dump]" = field(default_factory=dict)  # by the name in a service's `load`
+    instant: int | None = None  # where the databases' clocks start, if they are pinned
+
+
+@dataclass(frozen=True)
+class Database:
+    """A service that hopgate knows, as the relay reaches it. The paths are the sandbox's."""
+
+    name: str
+    kind: str
+    folder: str
+    socket: str
+    user: str
+    password: str
 
 
 class Sandbox(Protocol):
@@ -60,7 +75,13 @@ class Sandbox(Protocol):
     def writable(self) -> Sequence[str]:
         """The folders that can be written beside the spec's mounts."""
 
+    @property
+    def databases(self) -> Sequence[Database]: ...
+
     def await_services(self) -> None: ...
+
+    def set_clock(self, time: int) -> None:
+        """That of the databases. It stands still until it is set again."""
 
     def check_services(self) -> None:
         """Raises if a service has stopped."""

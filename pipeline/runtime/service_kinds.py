@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import docker.errors
 
 from pipeline.errors import HopgateError
+from pipeline.runtime.engine import NO_RESOLVER
 from pipeline.runtime.relay import Relay
 
 if TYPE_CHECKING:
@@ -41,16 +42,19 @@ class Live:
 
 
 class ServiceKind(Protocol):
-    def command(self) -> str | list[str] | None:
-        """None for the image's own."""
+    def mounts(self, api: Any, labels: dict[str, str]) -> list[dict[str, Any]]:
+        """Makes the volumes that it shares with the sandbox. The result is the sandbox's."""
 
-    def environment(self) -> dict[str, str]: ...
+    def start(self, api: Any, labels: dict[str, str], network: str) -> str:
+        """The result is its container."""
+
+    def address(self, own: str) -> str:
+        """Where its name leads. `own` is its container's address."""
+
+    def connect(self, live: Live) -> None:
+        """Opens the sandbox's ways to it."""
 
     def is_ready(self, live: Live) -> bool: ...
-
-
-def of(service: "Service") -> ServiceKind:
-    return Plain(service)
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,32 @@ class Plain:
 
     service: "Service"
 
-    def command(self) -> str | list[str] | None:
-        return self.service.command
+    def mounts(self, api: Any, labels: dict[str, str]) -> list[dict[str, Any]]:
+        return []
 
-    def environment(self) -> dict[str, str]:
-        return self.service.env
+    def start(self, api: Any, labels: dict[str, str], network: str) -> str:
+        service = self.service
+        names = {network: api.create_endpoint_config(aliases=[service.name])}
+        container: str = api.create_container(
+            service.image,
+            service.command,
+            hostname=service.name,
+            environment=service.env,
+            labels=labels,
+            use_config_proxy=False,
+            networking_config=api.create_networking_config(names),
+            host_config=api.create_host_config(
+                network_mode=network, dns=NO_RESOLVER, log_config={"type": "json-file"}
+            ),
+        )["Id"]
+        api.start(container)
+        return container
+
+    def address(self, own: str) -> str:
+        return own
+
+    def connect(self, live: Live) -> None:
+        """The app reaches it over the network."""
 
     def is_ready(self, live: Live) -> bool:
         service, details = self.service, live.details

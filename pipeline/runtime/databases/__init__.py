@@ -1,0 +1,1 @@
+"""MySQL, MariaDB and PostgreSQL as services: loaded once, and started from that."""
