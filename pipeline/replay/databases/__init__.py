@@ -1,0 +1,1 @@
+"""Reads what was written to a database service, from its log of changes."""
