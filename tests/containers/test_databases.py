@@ -215,7 +215,8 @@ def test_a_dump_is_part_of_the_requests_and_its_faults_are_named(shop, kind):
 def test_init_drafts_the_service_from_a_dump(shop, kind):
     shop.php(
         "index.php",
-        "require 'config.php'; echo $db->query('SELECT count(*) FROM orders')->fetchColumn();",
+        "require 'config.php'; echo $db->query('SELECT count(*) FROM orders')->fetchColumn();"
+        "echo implode(glob('data/*'));",
     )
     shop.php("config.php", f"$db = new PDO('{kind.driver}:host=localhost;dbname=shop', 'u', 'p');")
     shop.run(

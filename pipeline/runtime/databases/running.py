@@ -18,7 +18,7 @@ from pipeline.runtime.relay import Relay
 from pipeline.runtime.service_kinds import Live
 
 # The sandbox's own, and the one that every other name resolves to.
-_LOCAL = ("127.0.0.1", "[::1]", "127.0.0.2")
+_LOCAL = ("127.0.0.1", "127.0.0.2")
 
 
 @dataclass
