@@ -4,12 +4,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, proxy, reruns, scale, wordpress
+from benchmarks import commands, databases, proxy, reruns, scale, wordpress
 from benchmarks.measure import Bench
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite
-    for suite in (reruns, wordpress, proxy, scale, commands)
+    for suite in (reruns, wordpress, proxy, scale, commands, databases)
 }
 
 missed = 0

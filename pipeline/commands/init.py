@@ -11,7 +11,7 @@ from pipeline.commands import crawl, settings_draft
 from pipeline.commands.crawl import OldSide
 from pipeline.commands.trials import Trials
 from pipeline.console import count
-from pipeline.draft import browsing, render, requests, routes, server
+from pipeline.draft import browsing, database, render, requests, routes, server
 from pipeline.draft.requests import DraftSequence
 from pipeline.draft.routes import Route
 from pipeline.draft.survey import Survey
@@ -47,6 +47,7 @@ def draft(
     survey = Survey(folders.app, tree.excluding([], stated.exclude))
     if not survey.sources:
         raise HopgateError(f"{folders.app} has no PHP file. Name the app with app=DIR.")
+    served = database.drafted(survey, path, here, options.dump, options.db_image)
     browsed = _from_har(here / options.har, path, options.host) if options.har else []
     settings_draft.write(folders, stated, survey)
     if exists:
@@ -57,7 +58,7 @@ def draft(
                 _write(_addition(path, kind), {"sequences": sequences}, order)
         return
     serve = server.drafted(survey, partial(crawl.require_runtime, old_side, path))
-    data: dict[str, Any] = {"serve": serve, "normalize": survey.presets()}
+    data: dict[str, Any] = {"serve": serve | served, "normalize": survey.presets()}
     if options.crawl:
         crawl.draft_url(old_side, path, data["serve"])
     found = _crawl(old_side, path, data, survey, options) if options.crawl else []

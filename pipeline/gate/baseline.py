@@ -169,10 +169,6 @@ class Baseline:
         if errors:
             log = self.files()["php-errors.txt"]
             console.say(f"PHP logged {console.count(errors, 'error')}: {log}")
-        if self.requests.outline().service_images and recording.summary.instant is not None:
-            console.note(
-                "PHP's clock is pinned and the services' clocks are real: SQL's NOW() still varies."
-            )
         return recording
 
     def _say_what_comes(self, outdated: Recording | None) -> None:

@@ -17,6 +17,7 @@ from pipeline.replay.observers.background import Background
 from pipeline.replay.observers.calls import Calls
 from pipeline.replay.observers.code import CodeCheck
 from pipeline.replay.observers.credentials import Credentials
+from pipeline.replay.observers.databases import Databases
 from pipeline.replay.observers.effects import NamedEffects
 from pipeline.replay.observers.errors import Errors
 from pipeline.replay.observers.hosting import Hosting
@@ -105,6 +106,7 @@ def _observers(site: Site, contents: Contents, writes: Writes) -> list[Observer]
         Errors(site),
         Mail(),
         Background(site),
+        Databases(site),
         NamedEffects(site, contents.effects),
         writes,
         Reach(site),

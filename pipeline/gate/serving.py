@@ -27,6 +27,7 @@ def installed(side: Side) -> SiteSpec:
         serve,
         Upstreams(Authority(steps / "ca"), file.recorded_calls, file.mocks, serve.outbound.ignore),
         side.machine.instant(),
+        dumps=file.dumps,
     )
 
 

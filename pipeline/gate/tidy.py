@@ -40,3 +40,7 @@ def clean(folders: Folders, store: Store) -> None:
     for path in (path for glob in GLOBS for path in folders.state.glob(glob)):
         path.unlink()
     drop_unused_files(folders, store, [])
+    if (folders.state / "owner").exists():  # the app has used Docker
+        from pipeline.runtime.databases import cache  # noqa: PLC0415
+
+        cache.free(folders.state)

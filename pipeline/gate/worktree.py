@@ -53,6 +53,7 @@ class WorkingTree:
             path for path in read if path.suffix.lower().endswith(("sonnet", ".har", ".ezsession"))
         ]
         own += [self.requests.path(), self.folders.state.parent, state.shared_cache()]
+        own += [Path(os.fsdecode(path)) for path in self.requests.outline().dumps]
         inside = (path.relative_to(app) for path in own if path.is_relative_to(app))
         # An earlier run may have had another `out`.
         reports = [glob for name in GLOBS for glob in (name, f"*/{name}")]

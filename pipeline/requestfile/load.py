@@ -14,7 +14,7 @@ from pipeline.errors import HopgateError
 from pipeline.proxy import har, mocks
 from pipeline.proxy.har import Entry
 from pipeline.proxy.mocks import Mock
-from pipeline.requestfile import checks, jsonnet, model
+from pipeline.requestfile import checks, dumps, jsonnet, model
 from pipeline.requestfile.outline import (
     ACCEPTED,
     LEARNED,
@@ -102,6 +102,10 @@ class RequestFile:
             return []
         return mocks.read(self._watched(self.path.parent / name))
 
+    @cached_property
+    def dumps(self) -> dict[str, dumps.Dump]:
+        return dumps.named(self.contents.serve.services, self.path, self._watched)
+
     def _optional(self, kind: type[T], path: Path) -> T:
         exists = self._watched(path).exists()
         return (
@@ -154,6 +158,7 @@ class RequestFile:
             dead_code=[DeadCode(each.path, each.reason) for each in reviewed.dead_code],
             not_sent=NotSent(len(off), sum(each.method != "GET" for each in off)),
             stamps=self.stamps,
+            dumps=[os.fsencode(dump.path) for dump in self.dumps.values()],
         )
 
     # Saved recordings hold the fingerprint, so it leaves out every default: a key that a later
@@ -164,7 +169,8 @@ class RequestFile:
         for key in ("env", "ini"):
             serve[key] = sorted(serve.get(key, {}).items())
         calls = [entry.digest() for entry in self.recorded_calls]
-        return digest(json.dumps(serve), calls, [_stated(mock) for mock in self.mocks])
+        loaded = [dump.digest for dump in self.dumps.values()]
+        return digest(json.dumps(serve), calls, [_stated(mock) for mock in self.mocks], *loaded)
 
     @cached_property
     def fingerprint(self) -> str:

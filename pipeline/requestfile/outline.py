@@ -93,6 +93,7 @@ class Outline(msgspec.Struct, frozen=True):
     dead_code: list[DeadCode]
     not_sent: NotSent
     stamps: dict[bytes, str]  # each file that was read or looked for, as it was then
+    dumps: list[bytes] = []
 
     def is_current(self) -> bool:
         return all(

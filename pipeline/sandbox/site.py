@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pipeline import atomic, console, content
 from pipeline.errors import HopgateError, Red
+from pipeline.requestfile.dumps import Dump
 from pipeline.requestfile.serve import Serve
 from pipeline.runtime.protocol import (
     ADDRESS,
@@ -52,6 +53,7 @@ class SiteSpec:
     support_files: Mapping[str, bytes] = field(default_factory=dict)
     more_mounts: Sequence[str] = ()
     unwritten_env: Mapping[str, str] = field(default_factory=dict)  # unlike serve.env, in no file
+    dumps: Mapping[str, Dump] = field(default_factory=dict)
 
     @property
     def server(self) -> servers.Server:
@@ -84,7 +86,8 @@ def opened(spec: SiteSpec) -> Iterator["Site"]:
     }
     files |= support.build(spec.store, spec.php, spec.serve, root, ca, extra)
     mounts = sorted({APP, TMP, SUPPORT, *spec.more_mounts})
-    sandbox_spec = SandboxSpec(files, mounts, spec.serve.services, online=spec.upstreams is None)
+    online = spec.upstreams is None
+    sandbox_spec = SandboxSpec(files, mounts, spec.serve.services, online, spec.dumps, spec.instant)
     with spec.runtime.open(spec.php, sandbox_spec) as sandbox:
         environment = support.environment(spec.serve, root, upstreams is not None) | {
             **spec.unwritten_env
@@ -136,6 +139,9 @@ class Site:
             raise HopgateError("The clock could not be pinned. Set serve.clock to false.")
 
     def _clock_at(self, second: int) -> bytes:
+        """Moves the databases' clocks there, and gives what moves PHP's."""
+        if self.spec.instant is not None:
+            self.sandbox.set_clock(self.spec.instant + second)
         nanoseconds = second * 10**9 + random.randrange(10**6, 2 * 10**8)
         return struct.pack("<Q", nanoseconds // self._tick_ns)
 

@@ -73,6 +73,8 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "limit": _value(
             "N", "the most requests that a crawl sends as each visitor", type=int, default=200
         ),
+        "dump": _value("FILE", "draft a database service that loads this SQL dump"),
+        "db-image": _value("NAME", "its image (default: that of the server that was dumped)"),
         "json": _flag("write plain booster-replay.json"),
     },
     "replay:accept": {

@@ -33,3 +33,4 @@ build hopgate-test-php:8.4 trixie "$php"
 build hopgate-test-mariadb:latest bookworm mariadb-server --change 'EXPOSE 3306' --change \
     'CMD ["mariadbd", "--user=root", "--bind-address=0.0.0.0", "--skip-grant-tables", "--skip-name-resolve", "--socket=/tmp/mysql.sock", "--pid-file=/tmp/mysql.pid", "--innodb-flush-log-at-trx-commit=0"]'
 "$(dirname "$0")/build-apache.sh"
+"$(dirname "$0")/build-databases.sh"
