@@ -5,11 +5,11 @@
 call_user_func(function () {
     $told = 0;
     $tell = require __DIR__ . '/tell.php';
-    $report = function () use (&$told, $tell) {
+    $fatal = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
+    $report = function () use (&$told, $tell, $fatal) {
         $error = error_get_last();
         $files = array_slice(get_included_files(), $told);
         $told += count($files);
-        $fatal = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
         $ending = array('', '', '');
         if ($error && $error['type'] & $fatal) {
             $ending = array($error['file'], $error['line'], $error['message']);
@@ -19,9 +19,18 @@ call_user_func(function () {
         $tell(array_merge($about, $ending, $files));
     };
     // Before and after the app's own shutdown functions, because one that exits stops the rest.
-    register_shutdown_function(function () use ($report) {
+    register_shutdown_function(function () use ($report, $fatal) {
         $report();
         register_shutdown_function($report);
+        // Nothing runs after a fatal error in a shutdown function or a destructor, so PHP must log it.
+        if (function_exists('ini_set') && !(error_reporting() & E_ERROR)) {
+            ini_set('display_errors', '0');
+            error_reporting(error_reporting() | $fatal);
+        }
+        if (function_exists('ini_set') && !preg_match('/^(1|on|true|yes)$/i', ini_get('log_errors'))) {
+            ini_restore('error_log');
+            ini_set('log_errors', '1');
+        }
     });
 
     // opcache must not keep a file written in the last moments, or it would miss a second write

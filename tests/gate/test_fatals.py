@@ -16,11 +16,13 @@ JOB = "exec('php job.php >/dev/null 2>&1 &');"
         ("ini_set('log_errors', 0); echo 'page'; flush(); FAULT", ""),
         (f"{HANDLER} echo 'page'; FAULT", ""),
         ("register_shutdown_function(function () { FAULT }); echo 'page'; flush();", ""),
+        ("error_reporting(0); register_shutdown_function(function () { FAULT }); flush();", ""),
+        ("ini_set('log_errors', 0); class A { function __destruct() { FAULT } } $a = new A;", ""),
+        (JOB, "if (count(get_included_files()) == 1) { FAULT }"),
         (JOB, "FAULT"),
         (JOB, f"{HANDLER} FAULT"),
         ("shell_exec(PHP_BINARY . ' -d log_errors=0 job.php');", "debug_backtrace(); FAULT"),
     ],
-    ids=["redirect", "no log", "handler", "shutdown", "job", "job's handler", "job with no log"],
 )
 def test_a_new_fatal_behind_an_unchanged_answer(app, page, job):
     def write(fault):
