@@ -1,9 +1,13 @@
 """Two runs of the old app -> what varies in one answer's headers, cookies, files and rows."""
 
 import re
+import string
 from collections import defaultdict
 from collections.abc import Iterator
 
+from rapidfuzz.distance import Levenshtein
+
+from pipeline import diff
 from pipeline.compare import headers, varied
 from pipeline.compare.varied import Item
 from pipeline.learn import volatile
@@ -12,6 +16,12 @@ from pipeline.workspace.sealed import digest
 
 _LETTERS = r"(?:[\w+/.=,-]|\\/|%[0-9A-F]{2})"
 _SERIALIZED_LENGTH = re.compile(rb's:(\d+):"[^"]*\Z')
+_SHARDED = re.compile(rb"(?<![\w.])((?:[0-9a-f]{1,3}/){1,4})([0-9a-f]{8,})")
+_COST = re.compile(rb"\$2\w\$\d\d\$")
+_TOKEN = "a token"
+_IN_BASE64 = (b"+", b"/", b"\\/", b"%2B", b"%2F", b"-", b"_")
+_IN_A_WORD = (string.ascii_letters + string.digits).encode()
+_IN_A_TOKEN = re.compile(rb"[\w+/=%.\\-]")
 _Span = tuple[int, int, str]
 
 
@@ -78,44 +88,106 @@ def _lines(one: bytes, other: bytes) -> dict[int, list[Spot]] | None:
 
 
 def _spots(one: bytes, other: bytes) -> list[Spot]:
-    """Two samples say little, so where the narrow spots do not cover both, the line is one."""
+    """Two samples say little, so where narrow spots do not cover both, all between them is one."""
     if one == other:
         return []
+    start, end = _changed_stretch(one, other)
+    spans = [*_spans(one, other, (start, end))]
+    if not _is_gibberish(one[start:end], other[start : len(other) - len(one) + end]):
+        spots = _placed(one, spans)
+        if varied.masked_line(one, spots) == varied.masked_line(other, spots):
+            return spots
+    before, after = one[max(0, start - 1) : start], len(one) - end
+    return [Spot(start, _edge(before, "<=", "^") + f".*(?=.{{{after}}}$)")]
+
+
+def _placed(text: bytes, spans: list[_Span]) -> list[Spot]:
     spots, done = [], 0
-    for start, end, shape in sorted(_spans(one, other)):
+    for start, end, shape in sorted(spans, key=lambda span: (span[0], -span[1])):
         if start >= done:
             # With the bytes on each side of it, so that it is found whole.
-            left, right = one[max(0, start - 1) : start], one[end : end + 1]
+            left, right = text[max(0, start - 1) : start], text[end : end + 3]
+            right = right if right.startswith(b"%") else right[:1]
             spots.append(
                 Spot(start - done, _edge(left, "<=", "^") + shape + _edge(right, "=", "$"))
             )
             done = end
-    if varied.masked_line(one, spots) == varied.masked_line(other, spots):
-        return spots
-    label = re.match(rb"[\w ]*: ", one)
-    return [Spot(label.end() if label and other.startswith(label[0]) else 0, ".*")]
+    return spots
 
 
-def _edge(byte: bytes, look: str, otherwise: str) -> str:
-    return f"(?{look}\\x{byte[0]:02x})" if byte else otherwise
+def _edge(text: bytes, look: str, otherwise: str) -> str:
+    return f"(?{look}" + "".join(f"\\x{byte:02x}" for byte in text) + ")" if text else otherwise
 
 
-def _spans(one: bytes, other: bytes) -> Iterator[_Span]:
+def _changed_stretch(one: bytes, other: bytes) -> tuple[int, int]:
+    """From the first word that differs to the last."""
+    start = diff.shared(one, other)
+    end = diff.shared(one[start:][::-1], other[start:][::-1])
+    head, tail = one[:start], one[len(one) - end :]
+    # Random symbols may begin or end alike by chance, but a quote holds them.
+    if quoted := re.search(rb"""['"][^'"]{,2}\Z""", head[-3:]):
+        start -= len(quoted[0]) - 1
+    else:
+        start = len(head.rstrip(_IN_A_WORD))
+    if quoted := re.match(rb"""[^'"]{,2}['"]""", tail):
+        end -= len(quoted[0]) - 1
+    else:
+        end = len(tail.lstrip(_IN_A_WORD))
+    return start, len(one) - end
+
+
+def _is_gibberish(one: bytes, other: bytes) -> bool:
+    """Such as two salts: even the punctuation differs, and they have next to nothing in common."""
+    filler = b"x" if len(one) == len(other) >= 12 else b""  # then its places count too
+    return (
+        max(len(one), len(other)) < 300
+        and _IN_A_TOKEN.sub(filler, one) != _IN_A_TOKEN.sub(filler, other)
+        and Levenshtein.normalized_similarity(one, other) < 0.3
+    )
+
+
+def _spans(one: bytes, other: bytes, changed: tuple[int, int]) -> Iterator[_Span]:
     found = volatile.find([one, other])
-    spans = [(spot.start, spot.end, _lenient(spot, one)) for spot in found.spots]
-    for start, end, shape in (*spans, *((a, b, ".*?") for a, b in found.troubled)):
+    spans = [_lenient(spot, one) for spot in _whole_tokens(found.spots, one)]
+    spans += [(max(a, changed[0]), min(b, changed[1]), ".*?") for a, b in found.troubled]
+    for start, end, shape in (*spans, *_sharded(one, other)):
         yield start, end, shape
         # A value that varies may vary in length, which serialize() writes before it.
         if length := _SERIALIZED_LENGTH.search(one, max(0, start - 500), start):
             yield *length.span(1), r"\d+"
 
 
-def _lenient(spot: volatile.Spot, text: bytes) -> str:
+def _whole_tokens(spots: list[volatile.Spot], text: bytes) -> list[volatile.Spot]:
+    """Two base64 tokens may have as many slashes by chance, and so seem to be made of pieces."""
+    joined: list[volatile.Spot] = []
+    for spot in spots:
+        last = joined[-1] if joined else spot
+        if _TOKEN in (last.noun, spot.noun) and text[last.end : spot.start] in _IN_BASE64:
+            spot = volatile.Spot(joined.pop().start, spot.end, "", _TOKEN)
+        joined.append(spot)
+    return joined
+
+
+def _sharded(one: bytes, other: bytes) -> Iterator[_Span]:
+    """The folders of a/3/a3f9..., which two samples cannot tell from numbers or from constants."""
+    for a, b in zip(_SHARDED.finditer(one), _SHARDED.finditer(other), strict=False):
+        are_derived = all(each[2].startswith(each[1].replace(b"/", b"")) for each in (a, b))
+        if a[2] != b[2] and (are_derived or a[1] != b[1]):
+            yield *a.span(), f"[0-9a-f/]{{{len(a[0])}}}"
+
+
+def _lenient(spot: volatile.Spot, text: bytes) -> _Span:
     """The next sample may have a letter, a sign or a length that these two lacked."""
-    size = spot.end - spot.start
+    start, shape, size = spot.start, spot.shape, spot.end - spot.start
+    size -= 2 * text.count(b"%", spot.start, spot.end)
+    about = f"{{{size * 3 // 4},{size * 5 // 4 + 2}}}?"
     if spot.is_number:
-        return rf"(?:-?{spot.shape}|[0-9a-f]{{{size}}})" if size > 3 else f"-?{spot.shape}"
-    if spot.noun == "a token" or spot.noun.endswith("hex digits"):
-        size -= 2 * text.count(b"%", spot.start, spot.end)
-        return f"{_LETTERS}{{{size * 3 // 4},{size * 5 // 4 + 2}}}?"
-    return spot.shape
+        shape = rf"(?:-?{shape}|[0-9a-f]{{{size}}})" if size > 3 else f"-?{shape}"
+    elif spot.noun == _TOKEN or (spot.noun.endswith("hex digits") and size < 6):
+        # The random part of tempnam()'s names is 13 letters longer from PHP 8.4 on.
+        shape = rf"(?!Array\b)(?:{_LETTERS}{about}|[A-Za-z0-9]{{{size + 13}}})"
+    elif spot.noun.endswith("hex digits"):
+        shape = f"[0-9a-fA-F]{about}"
+    elif spot.noun == "a password hash" and _COST.fullmatch(text, start - 7, start):
+        start, shape = start - 3, rf"\d\d\${shape}"  # PHP 8.4 raised the default cost
+    return start, spot.end, shape

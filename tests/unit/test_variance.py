@@ -1,0 +1,69 @@
+"""Two samples of a value teach a mask that holds for a third, and is no wider than the value."""
+
+import base64
+import random
+import string
+from urllib.parse import quote
+
+import pytest
+
+from pipeline.compare.varied import set_aside
+from pipeline.learn import variance
+from pipeline.recording.model import Answer, Effect
+
+ALPHANUMERIC = string.ascii_letters + string.digits
+SALT = ALPHANUMERIC + "!@#$%^&*()-_ []{}<>~`+=,.;:/?|"
+
+
+def letters(r, alphabet, size):
+    return "".join(r.choices(alphabet, k=size))
+
+
+def sharded(r):
+    name = r.randbytes(16).hex()
+    return f"files/{name[0]}/{name[1:3]}/{name}.txt"
+
+
+VALUES = {
+    "salt": lambda r: f"'{letters(r, SALT, 64)}'",
+    "password": lambda r: f"'{letters(r, SALT[:72], 20)}'",
+    "base64": lambda r: base64.b64encode(r.randbytes(16)).decode(),
+    "base64 in a URL": lambda r: quote(base64.b64encode(r.randbytes(16)), safe=""),
+    "long base64": lambda r: quote(base64.b64encode(r.randbytes(100)), safe=""),
+    "hex": lambda r: r.randbytes(8).hex(),
+    "sharded": sharded,
+    "word": lambda r: f"files/{letters(r, string.ascii_lowercase, 8)}.txt",
+    "bcrypt": lambda r: "$2y$10$" + letters(r, ALPHANUMERIC + "./", 53),
+}
+
+
+def is_same(first, second, now):
+    a, b, c = (
+        Answer(1, "", "", "", effects=[Effect("write", b"f", text.encode())])
+        for text in (first, second, now)
+    )
+    varied = variance.between(a, b)
+    return set_aside(a, varied) == set_aside(c, varied)
+
+
+@pytest.mark.parametrize("kind", VALUES)
+def test_a_third_sample_is_no_difference_and_the_text_around_it_is(kind):
+    r = random.Random(1)
+    for _ in range(300):
+        a, b, c = (f"free: {VALUES[kind](r)}" for _ in range(3))
+        assert is_same(a, b, c), (a, b, c)
+        assert not is_same(a, b, c.replace("free", "paid")), (a, b, c)
+        assert "files/" not in c or not is_same(a, b, c.replace("files/", "other/")), (a, b, c)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "now", "same"),
+    [
+        ("a3f9c1", "07be4d", "Array", False),
+        ("aB3dE9", "x7YzQ1", "Array", False),
+        ("/tmp/aB3dE9", "/tmp/x7YzQ1", "/tmp/0123456789abcaB3dE9", True),
+        ("$2y$10$" + "a1" * 26 + "a", "$2y$10$" + "B2" * 26 + "B", "$2y$12$" + "c" * 53, True),
+    ],
+)
+def test_a_value_keeps_its_shape_but_for_what_php_itself_changed(first, second, now, same):
+    assert is_same(first, second, now) == same
