@@ -55,6 +55,8 @@ def record(
     doing += " again, to see what varies" if again else ""
     with serving.opened_for(spec, setup) as site:
         check.run(site)
+        if again:
+            site.run("exit")  # so that process ids vary, as they do between the sides
         writes = Writes(site)
         serving.serve(site, setup)
         writes.start()

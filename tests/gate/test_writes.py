@@ -128,3 +128,18 @@ def test_exactly_what_varies_is_set_aside(app):
     app.run("replay:accept", "--php=8.0", "--requests=1,2", "--reason=renamed")
     app.run("forget", "hop:8.0")
     app.hop()
+
+
+def test_a_serialized_object_is_text_and_only_its_id_is_set_aside(app):
+    made = "class A { private $free, $id; function __construct($v) { $this->free = $v;"
+    made += "$this->id = uniqid() . getmypid(); } }"
+    app.page(f"{made} file_put_contents('a', serialize(new A({ON_OLD})));")
+    app.run("hop:7.4")
+    app.hop(code=1)
+
+
+def test_a_process_id_is_set_aside_when_the_baseline_is_recorded_again(app):
+    app.page("file_put_contents('pid', getmypid());")
+    app.baseline()
+    app.requests("/", "/?added")
+    app.hop()

@@ -126,7 +126,7 @@ def _described(change: Change) -> bytes:
         how += b", mode %o" % stat.S_IMODE(new.mode)
     if not new.is_whole:
         return b"%s\n(a large file, sha1 %s)" % (how, new.data)
-    was, now = (_unzipped(file.data) if file else b"" for file in (old, new))
+    was, now = (_legible(_unzipped(file.data)) if file else b"" for file in (old, new))
     lines = b"" if b"\0" in now else b"\n".join(_diff(was, now, old is None))
     if b"\0" in now or b"\0" in lines or len(lines) > _LONGEST_DIFF:
         lines = b"(not shown, sha256 %s)" % hashlib.sha256(now).hexdigest().encode()
@@ -142,6 +142,12 @@ def _diff(old: bytes, new: bytes, is_made: bool) -> Iterator[bytes]:
         yield b"at line %d:" % (i + 1)
         yield from (b"was: " + line for line in a[i:j])
         yield from (b"now: " + line for line in b[k:m])
+
+
+def _legible(data: bytes) -> bytes:
+    """serialize() puts NULs around the names of private properties, in what is otherwise text."""
+    is_text = 0 < data.count(b"\0") < len(data) / 4 and content.utf8(data) is not None
+    return data.replace(b"\0", "\N{SYMBOL FOR NULL}".encode()) if is_text else data
 
 
 def _unzipped(data: bytes) -> bytes:
