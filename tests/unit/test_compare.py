@@ -438,3 +438,10 @@ def test_whitespace_folds_alike_in_pieces_of_any_size(text, size):
     whole = folded()
     with mock.patch.object(canonical, "_PIECE", size):
         assert folded() == whole
+
+
+def test_spaces_count_in_an_attribute_and_not_around_its_equals_sign():
+    def view(text):
+        return Viewer(rules()).view(answer(text))
+
+    assert view(b'<a b = "c  d">') == view(b'<a b  =  "c  d">') != view(b'<a b = "c d">')
