@@ -1,18 +1,19 @@
 """A wider `exclude` must not change the baseline: both sides would lack a file, and agree."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from pipeline import atomic, console
-from pipeline.compare.pairs import Pairs
+from pipeline.compare.pairs import Pair, Pairs
 from pipeline.compare.varied import WRITTEN
-from pipeline.compare.view import View
+from pipeline.compare.view import Part
 from pipeline.errors import HopgateError
 from pipeline.gate import recorder
 from pipeline.gate.old_app import OldAppFinder
 from pipeline.gate.side import Side
 from pipeline.recording.model import Summary
 from pipeline.recording.stored import Recording
-from pipeline.workspace import sealed
+from pipeline.workspace import sealed, tree
 from pipeline.workspace.sealed import Writer
 
 
@@ -49,18 +50,22 @@ def refuse_what_changes_answers(
 def _changed(side: Side, runs: tuple[Recording, Recording], whole: Recording) -> list[str]:
     """Those that differ in more lines than the two runs do between themselves."""
     pairs = Pairs(runs[0].summary, whole.summary, side.requests.outline().comparison)
-    found = []
+    found, skip = [], tree.excluding([], side.settings.exclude)
     for answer, other, earlier in zip(*(run.answers() for run in (*runs, whole)), strict=True):
         noise, change = pairs.of(answer, other), pairs.of(answer, earlier)
-        if _distance(change.old, change.new) > _distance(noise.old, noise.new):
+        if _distance(change, skip) > _distance(noise, skip):
             found.append(change.now.title)
     return found
 
 
-def _distance(*views: View) -> int:
-    """Without writes: an app may make again what was excluded."""
+def _distance(pair: Pair, skip: Callable[[bytes], object]) -> int:
+    def counts(part: Part) -> bool:
+        """An app may make again what was excluded."""
+        path = part.text[:4096].partition(b"\n")[0].partition(b": ")[2].partition(b", table ")[0]
+        return part.kind not in WRITTEN or bool(tree.without({path: tree.FOLDER}, skip))
+
     a, b = (
-        {line for part in view if part.kind not in WRITTEN for line in part.text.split(b"\n")}
-        for view in views
+        {line for part in filter(counts, view) for line in part.text.split(b"\n")}
+        for view in (pair.old, pair.new)
     )
     return len(a ^ b)

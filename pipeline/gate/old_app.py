@@ -97,7 +97,7 @@ class OldAppFinder:
 
     def _must_not_pin(self) -> bool:
         is_ci = os.environ.get("CI", "").lower() not in ("", "0", "false", "no")
-        judges = bool(self.run.hops) or "ladder" in self.run.tasks
+        judges = bool(self.run.hops) or not {"ladder", "replay:learn"}.isdisjoint(self.run.tasks)
         return is_ci and judges and "replay:baseline" not in self.run.tasks
 
     @once

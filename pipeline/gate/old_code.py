@@ -4,6 +4,8 @@ import os
 import posixpath
 import re
 
+from msgspec.structs import replace
+
 from pipeline import console
 from pipeline.composer.manifest import Composer
 from pipeline.errors import HopgateError, Red
@@ -14,7 +16,9 @@ from pipeline.requestfile.load import RequestFile
 from pipeline.workspace import git, tree
 
 # Settings differ from machine to machine, and Composer's lock says what vendor/ must hold.
-_SETTINGS = re.compile(rb"(?i)(?:^|[/_.-])(?:conf(?:ig(?:uration)?)?s?|settings|env|local)[/_.-]")
+_SETTINGS = re.compile(
+    rb"(?i)(?:^|[/_.-])(?:(?:conf(?:ig(?:uration)?)?s?|settings|env)[/_.-]|local[_.-][^/]*$)"
+)
 
 
 def check_entry(old: OldAppFinder, file: RequestFile) -> None:
@@ -36,11 +40,14 @@ def check_entry(old: OldAppFinder, file: RequestFile) -> None:
         )
 
 
-def refuse_todays_code(old: OldAppFinder, summary: Summary) -> None:
-    """What git ignores is in no commit, so `baseline.ref` takes it from the working tree."""
+def without_todays_code(old: OldAppFinder, summary: Summary) -> Summary:
+    """What git ignores is in no commit, so `baseline.ref` takes it from the working tree.
+
+    Such code is refused. Other such files are named, as nothing tells whether they were read.
+    """
     found, app = old.find(), old.folders.app
     if not (found.pin and found.pin.commit and found.source):
-        return
+        return summary
     borrowed = tree.select(found.files, git.ignored(app)).keys() - old.working.fixtures().keys()
     borrowed -= {*git.committed(app, found.pin.commit)}
     composer = Composer(found.source)
@@ -54,3 +61,8 @@ def refuse_todays_code(old: OldAppFinder, summary: Summary) -> None:
             "and name that commit, or pin the old app without baseline.ref. If it holds only "
             "settings or data, list it in serve.fixtures."
         )
+    note = (
+        f"Git ignores {console.some(sorted(code), 3)}, so the baseline took them from the working "
+        "tree. A change that the upgrade made there is not checked."
+    )
+    return replace(summary, notes=[*summary.notes, note]) if code else summary

@@ -38,8 +38,7 @@ def record(
         setup = side.setup if again else side.setup_as(side.folders.steps / "setup-other-run")
         summary = recorder.record(side, setup.run(), keep, again)
         soundness.conclude()
-        old_code.refuse_todays_code(old, summary)
-        return summary
+        return old_code.without_todays_code(old, summary)
 
     other = Recording(sealed.write(places[1], key, Summary, lambda writer: run(writer, None)))
     _let_the_real_clock_move(other.summary, bool(contents.serve.services))

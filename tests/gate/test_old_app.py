@@ -59,6 +59,14 @@ def test_a_new_exclude_cannot_change_an_answer(app, more):
     app.hop(code=1)
 
 
+def test_a_new_exclude_cannot_change_a_write(app):
+    app.write("tpl/a.txt", "Total: %d")
+    app.page(f"file_put_contents('bill', sprintf(@file_get_contents('tpl/a.txt'), {ON_OLD}));")
+    app.hop(code=1)
+    app.settings["exclude"] = ["tpl"]
+    assert "changes the answer to 01" in app.hop(code=2).err
+
+
 def test_baseline_ref_pins_a_commit(app):
     app.write(".gitignore", ".env\n")
     app.write(".gitattributes", "index.php export-ignore\n")
@@ -76,16 +84,16 @@ def test_baseline_ref_pins_a_commit(app):
 
 
 def test_code_that_git_ignores_cannot_stand_in_for_the_commits(app):
-    app.write(".gitignore", "lib\nconfig.php\n")
-    for name in ("lib/l.php", "config.php"):
+    app.write(".gitignore", "local\nconfig.php\n")
+    for name in ("local/l.php", "config.php"):
         app.php(name, "echo 1;")
     app.page("require 'config.php';")
     app.commit()
     app.settings["baseline"] = {"ref": "HEAD"}
-    app.hop()
-    app.requests("/", "/lib/l.php")
-    assert "lib/l.php, which git ignores" in app.hop(code=1).out
-    app.requests("/", "/lib/l.php", serve={"fixtures": ["lib"]})
+    assert "Git ignores local/l.php, so" in app.hop().out
+    app.requests("/", "/local/l.php")
+    assert "local/l.php, which git ignores" in app.hop(code=1).out
+    app.requests("/", "/local/l.php", serve={"fixtures": ["local"]})
     app.hop()
 
 
@@ -105,7 +113,7 @@ def test_a_first_pin_says_so_and_ci_takes_none_unasked(app):
     app.page("echo 1;")
     app.settings["hops"] = ["8.0"]
     app.env["CI"] = "true"
-    for words in (["hop:8.0"], ["compare:8.0"], []):
+    for words in (["hop:8.0"], ["compare:8.0"], [], ["replay:learn", "hop:8.0"]):
         assert "CI is set" in app.run(*words, code=2).err
     assert "This is the first pin" in app.run("replay:baseline", "hop:8.0").out
     assert "first pin" not in app.hop().out
