@@ -18,7 +18,8 @@ _MARKUP = re.compile(r"^$|html|xml|css|script")
 _HAS_TAGS = re.compile(r"^$|html|xml")
 # A browser shows or sends these as they are: <pre>, <textarea>, and an attribute's value.
 _KEEPS_SPACES = r"""(?sx) <((?i:pre|textarea))[\s>].*?(?:</(?i:\1)|\z)
-    | =\s*+\K(?:"(?:[^"\t\n ]++|\ (?![ \t\n]))*+[^"]++" | '(?:[^'\t\n ]++|\ (?![ \t\n]))*+[^']++')"""
+    | =\s*+\K
+      (?:"(?:[^"\t\n ]++|\ (?![ \t\n]))*+[^"]++" | '(?:[^'\t\n ]++|\ (?![ \t\n]))*+[^']++')"""
 _VISIBLE = re.compile(rb"\S")
 _PIECE = 1 << 20  # bytes
 _SPACES = re.compile(rb"  +")

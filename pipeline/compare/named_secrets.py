@@ -6,9 +6,11 @@ A name tells nothing of the value. One whose value has changed since the baselin
 import base64
 import hashlib
 import html
+import html.entities
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus, unquote
 
@@ -16,12 +18,20 @@ import msgspec
 
 from pipeline.content import as_bytes, as_text
 from pipeline.recording.model import Summary
+from pipeline.requestfile.outline import Comparison
 
 T = TypeVar("T")
 PREFIX = b"HIDDEN_"
 _SHORTEST_INSIDE_A_WORD = 12
 # The parts of an address that an app may use apart: a password, a key in the path or the query.
-_IN_AN_ADDRESS = re.compile(r"(?<=:)[^:/@]{4,}(?=@)|(?<=/)(?=[^/?]*\d)[^/?@]{12,}|(?<==)[^&]{8,}")
+_IN_AN_ADDRESS = re.compile(
+    r"(?<=:)[^:/@]{4,}(?=@)|(?<=/)(?=[^/?]*(?:\d|[a-z][A-Z]|[A-Z][A-Z][a-z]))[^/?@]{12,}"
+    r"|(?<==)[^&;]{8,}"
+)
+# A line of a private key, and what stands before a comment of an ini file.
+_IN_A_TEXT = re.compile(r"(?m)^[\w+/=]{16,}(?=\r?$)|\A\S{4,}(?=\s+;)")
+_IN_A_TRACE = 15  # bytes of an argument that PHP shows
+_ENTITIES = {code: f"&{name};" for code, name in html.entities.codepoint2name.items()}
 _HOPGATES_WORDS = (
     "file",
     "symbols",
@@ -46,18 +56,19 @@ def proof(values: Mapping[str, str], salt: str) -> str:
 
 
 class NamedSecrets:
-    def __init__(self, baseline: Summary, today: Mapping[str, str]) -> None:
-        changed = {name for name, value in baseline.secrets.items() if today.get(name) != value}
-        if baseline.hidden_names and today is not baseline.secrets:
-            given = {name: today.get(name, "") for name in baseline.hidden_names}
+    def __init__(self, baseline: Summary | None, today: Mapping[str, str]) -> None:
+        old, hidden = (baseline.secrets, baseline.hidden_names) if baseline else ({}, [])
+        changed = {name for name, value in old.items() if today.get(name) != value}
+        if baseline and hidden and today is not old:
+            given = {name: today.get(name, "") for name in hidden}
             changed = {*given} if proof(given, baseline.salt) != baseline.proof else set()
         self.changed = sorted(changed)
         self.used: set[str] = set()
         # Of two names for one value, one that the saved recording has comes first.
-        now = sorted(today.items(), key=lambda pair: pair[0] not in baseline.hidden_names)
+        now = sorted(today.items(), key=lambda pair: pair[0] not in hidden)
         self._stand_ins: dict[bytes, tuple[str, bytes]] = {}
         for name, value, mark in (
-            *((name, value, "") for name, value in baseline.secrets.items()),
+            *((name, value, "") for name, value in old.items()),
             *((name, value, "_CHANGED" * (name in changed)) for name, value in now),
         ):
             for how, text in _spellings(value):
@@ -74,6 +85,25 @@ class NamedSecrets:
 
     def in_text(self, text: str) -> str:
         return as_text(self.in_bytes(as_bytes(text))) if self._stand_ins else text
+
+    def in_rules(self, rules: Comparison) -> Comparison:
+        """A pattern or a glob that spells a value out is to match its name too."""
+
+        def in_pattern(text: str) -> str:
+            plain = re.sub(r"\\([^\w\\])", r"\1", text).encode()
+            for value in (value for value in self._longest_first if value in plain):
+                escaped = "".join(r"\\?" + re.escape(letter) for letter in as_text(value))
+                text = re.sub(escaped, self._stand_ins[value][1].decode(), text)
+            return text
+
+        twins = [
+            msgspec.structs.replace(each, pattern=pattern)
+            for each in rules.normalizers
+            if (pattern := in_pattern(each.pattern)) != each.pattern
+        ]
+        return msgspec.structs.replace(
+            rules.plus(twins), ignore_cookies=self.in_all(rules.ignore_cookies)
+        )
 
     def in_answer(self, answer: T) -> T:
         """Its names stay, as normalizers and acceptances go by them."""
@@ -114,20 +144,36 @@ def _pattern(value: bytes) -> bytes:
 
 def _spellings(value: str) -> Iterator[tuple[str, bytes]]:
     """Each with a word for how it is spelled, so that a change of spelling is a difference."""
-    parts = _IN_AN_ADDRESS.findall(value) if re.search("[/@]", value) else []
+    parts = _IN_AN_ADDRESS.findall(value) if re.search("[/@=]", value) else []
     parts += [unquote(part) for part in parts if "%" in part]
-    for number, text in enumerate([value, *parts]):
+    for number, text in enumerate([value, *parts, *_IN_A_TEXT.findall(value)]):
         part, escaped = f"_PART{number}" * bool(number), html.escape(text)
-        in_json = (json.dumps(text, ensure_ascii=only)[1:-1] for only in (True, False))
         # JSON is compared by value, so its spellings are one.
-        for each in (text, *(s for json_ in in_json for s in (json_, json_.replace("/", "\\/")))):
+        for each in (text, *_in_json(text)):
             yield part, as_bytes(each)
+        if len(as_bytes(text)) > _IN_A_TRACE:
+            yield f"{part}_CUT", as_bytes(text)[:_IN_A_TRACE] + b"..."
+        in_url = quote(as_bytes(text), safe="")
+        in_form = quote_plus(as_bytes(text)).replace("~", "%7E")
         for how, each in (
-            ("_URL", quote(as_bytes(text), safe="")),
-            ("_FORM", quote_plus(as_bytes(text)).replace("~", "%7E")),
+            ("_URL", in_url),
+            ("_FORM", in_form),
+            ("_URL_TWICE", quote(in_url)),
+            ("_FORM_TWICE", quote(in_form)),
             ("_HTML", html.escape(text, quote=False).replace('"', "&quot;")),
             ("_HTML_QUOTES", escaped.replace("&#x27;", "&#039;")),
+            ("_ENTITIES", text.translate(_ENTITIES)),
+            ("_ENTITIES_QUOTES", text.translate(_ENTITIES).replace("'", "&#039;")),
             ("_SQL", text.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n")),
             ("_BASE64", base64.b64encode(as_bytes(text)).decode().rstrip("=")),
         ):
             yield part + how, as_bytes(each)
+
+
+def _in_json(text: str) -> Iterator[str]:
+    """With and without the flags of json_encode() that change a string."""
+    for only_ascii, hexed in product((True, False), ("", "<>", "'", "'\"", "<>&'", "<>&'\"")):
+        spelled = json.dumps(text, ensure_ascii=only_ascii)[1:-1]
+        for each in hexed:
+            spelled = spelled.replace(json.dumps(each)[1:-1], f"\\u{ord(each):04X}")
+        yield from (spelled, spelled.replace("/", "\\/"))

@@ -29,11 +29,12 @@ class Pairs:
     def __init__(self, baseline: Summary, hop: Summary, comparison: Comparison) -> None:
         self._level, self._is_saved = comparison.errors, bool(baseline.hiding)
         self.as_recorded = AsRecorded(baseline, hop, comparison)
+        named = self.as_recorded.named
+        comparison = named.in_rules(comparison)
         self._new = Viewer(comparison, hop.php)
         self._old = Viewer(comparison, baseline.php, twin=self._new)
         self._uncounted = Viewer(comparison, hop.php)
         self.hidden = self._new.normalizers.hidden
-        named = self.as_recorded.named
         credentials = [
             *map(named.in_bytes, dict.fromkeys([*baseline.credentials, *hop.credentials]))
         ]

@@ -115,9 +115,9 @@ class Hop:
         return None if found is None else found.meta.verdict
 
     def report_failure(self, message: str) -> None:
-        from pipeline.gate import recorder
+        from pipeline.gate import serving
 
-        summary = self._baseline.recording().summary
-        old, message = summary.php, console.printable(recorder.hidden(self.side, summary, message))
+        old = self._baseline.recording().summary.php
+        message = console.printable(serving.hidden(self.side, message))
         jsonreport.write_failure(self.files["json"], old, self.side.php().version, message)
         junit.write_failure(self.files["xml"], self.version, message)

@@ -7,7 +7,6 @@ from dataclasses import replace
 import msgspec
 
 from pipeline import console
-from pipeline.compare.named_secrets import NamedSecrets
 from pipeline.gate import broken, serving
 from pipeline.gate.side import Side, laid_over
 from pipeline.recording.model import FORMAT, HOLDS, Answer, Summary
@@ -53,7 +52,7 @@ def record(
     spec = replace(spec, support_files=check.support_files)
     doing = f"Replaying {console.count(len(file.requests), 'request')} on PHP {php.version}"
     doing += " again, to see what varies" if again else ""
-    with serving.opened_for(spec, setup) as site:
+    with serving.hiding_secrets(side), serving.opened_for(spec, setup) as site:
         check.run(site)
         if again:
             site.run("exit")  # so that process ids vary, as they do between the sides
@@ -93,11 +92,6 @@ def record_hop(side: Side, old: Summary, old_files: Tree, writer: Writer) -> Sum
     files = laid_over(source.files, side.install.result())
     cannot_run = broken.found(old, old_files, summary, files, source.store, memo)
     return msgspec.structs.replace(summary, broken=[*cannot_run, *summary.broken])
-
-
-def hidden(side: Side, baseline: Summary, text: str) -> str:
-    """For a report of a hop that got no recording."""
-    return NamedSecrets(baseline, secrets.named(side.requests.file(), side.source())).in_text(text)
 
 
 def _observers(site: Site, contents: Contents, writes: Writes) -> list[Observer]:

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from pipeline.compare.named_secrets import NamedSecrets
+from pipeline.errors import HopgateError
 from pipeline.gate.side import Layer, Side, laid_over
 from pipeline.proxy.authority import Authority
+from pipeline.requestfile import secrets
 from pipeline.runtime.protocol import APP, TMP, in_tree
 from pipeline.sandbox import traces
 from pipeline.sandbox.calls import Upstreams
@@ -31,9 +34,23 @@ def installed(side: Side) -> SiteSpec:
     )
 
 
+def hidden(side: Side, text: str) -> str:
+    return NamedSecrets(None, secrets.named(side.requests.file(), side.source())).in_text(text)
+
+
+@contextmanager
+def hiding_secrets(side: Side) -> Iterator[None]:
+    """A failure may quote the app, and the terminal may be a CI log."""
+    try:
+        yield
+    except HopgateError as error:
+        error.args = (hidden(side, str(error)),)
+        raise
+
+
 def set_up(side: Side) -> Layer | None:
     """What setup does to the files, or None when it does more than that."""
-    with opened(installed(side)) as site:
+    with hiding_secrets(side), opened(installed(side)) as site:
         site.pin_clock()
         traces.mark_the_time(site)
         site.require("setup", str(site.spec.serve.setup))
@@ -44,7 +61,7 @@ def set_up(side: Side) -> Layer | None:
 
 
 def run_tests(side: Side, command: str) -> None:
-    with opened(replace(installed(side), instant=None)) as site:
+    with hiding_secrets(side), opened(replace(installed(side), instant=None)) as site:
         site.sandbox.await_services()
         site.require("the test command", command)
 

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from pipeline import atomic
-from pipeline.gate import excluded, old_code, recorder
+from pipeline.gate import excluded, old_code, recorder, serving
 from pipeline.gate.old_app import OldAppFinder
 from pipeline.gate.side import Side
 from pipeline.learn import variance
@@ -37,7 +37,8 @@ def record(
         # Each run has a setup of its own, as what setup makes may vary too.
         setup = side.setup if again else side.setup_as(side.folders.steps / "setup-other-run")
         summary = recorder.record(side, setup.run(), keep, again)
-        soundness.conclude()
+        with serving.hiding_secrets(side):
+            soundness.conclude()
         return old_code.without_todays_code(old, summary)
 
     other = Recording(sealed.write(places[1], key, Summary, lambda writer: run(writer, None)))

@@ -2,6 +2,8 @@
 
 import io
 import re
+from base64 import b64decode
+from contextlib import suppress
 
 from dotenv.parser import parse_stream
 
@@ -30,12 +32,16 @@ def named(file: RequestFile, source: Source) -> dict[str, str]:
     sent = [file.contents.defaults.headers, *(each.headers for each in file.requests)]
     for name, value in dict.fromkeys(pair for headers in sent for pair in headers.items()):
         pairs += [(name, as_text(each)) for each in secrets.credentials([(name, value)])]
+        if value.lower().startswith("basic "):
+            with suppress(ValueError):
+                pairs += [("password", as_text(b64decode(value[6:])).partition(":")[2])]
     found: dict[str, str] = {}
     for name, value in pairs:
         value = re.sub(r"^[a-z][a-z+]*://", "", value.strip())
         fewest = 4 if secrets.is_secret(name) or re.search("(?i)pass|key|pin", name) else 6
         is_small = len(value) < fewest or (value.isdigit() and fewest > 4 and len(value) < 8)
-        if not (is_small or "{{" in value or is_public_name(name) or is_public(value)):
+        is_a_setting = is_public_name(name) and not re.search("[=@]", value)
+        if not (is_small or "{{" in value or is_a_setting or is_public(value)):
             label = re.sub(r"[^A-Z0-9]+", "_", name.upper())
             while found.setdefault(label, value) != value:
                 label += "_"

@@ -1,5 +1,6 @@
 """No value of .env, serve.env or a credential header reaches a file that is made to be shared."""
 
+import base64
 import hashlib
 import json
 import shutil
@@ -89,3 +90,47 @@ def test_what_stands_for_a_password_in_the_source_is_salted(app):
         found.add(saved["answers"][0]["calls"][0]["url"]["text"])
     assert len(found) == 2
     assert hashlib.sha256(b"sunshine1").hexdigest()[:16] not in str(found)
+
+
+def test_none_is_left_in_a_part_a_trace_or_a_rarer_encoding(app):
+    lines = [
+        "STORAGE_CONNECTION=AccountName=a;AccountKey=k3yaccount",
+        "LONG=k3ylongerthanfifteenbytes",
+        "DB_PASS=k3ylive ; the live one",
+        'PEM="-----BEGIN KEY-----\nk3yAAAAAAAAAAAAAAAAAAAA\n-----END KEY-----"',
+        "HOOK=https://h.test/T0/kEyBBBBccccDDDD",
+        'ODD="k3y <é>&\'"',
+    ]
+    app.write(".env", "\n".join(lines))
+    app.write("keys", "first\n")
+    app.php(
+        "index.php",
+        """$k = 'k3' . 'y'; $odd = "$k <é>&'"; function f($a) { echo new Exception; }
+        f("{$k}longerthanfifteenbytes"); echo " {$k}account {$k}live /T0/kEyBBBBccccDDDD ",
+        urlencode(urlencode($odd)), htmlentities($odd), json_encode($odd, 15),
+        $_SERVER['PHP_AUTH_PW'];
+        file_put_contents('keys', "{$k}AAAAAAAAAAAAAAAAAAAA\n-----END KEY-----", FILE_APPEND);""",
+    )
+    basic = base64.b64encode(b"me:k3ybasic").decode()
+    app.requests({"path": "/", "headers": {"Authorization": f"Basic {basic}"}})
+    app.run("replay:record")
+    assert_no_leak(app)
+    assert "kEyB" not in app.transcript()
+
+
+@pytest.mark.parametrize("more", [{"serve": {"setup": "cat .env; false"}}, {}])
+def test_a_refusal_holds_none(app, more):
+    app.write(".env", "SMS=sunshine1")
+    app.page("readfile('.env'); missing();", **more)
+    said = app.baseline(code=1).out
+    assert ("HIDDEN_SMS" in said, "sunshine1" in said) == (True, False)
+
+
+def test_a_rule_that_spells_a_value_out_still_holds(app):
+    app.write(".env", "SHOP=acme-shop")
+    app.page(
+        f"setcookie('acme-shop_ab', (int) {ON_OLD}); echo 'acme-shop', random_int(1, 1 << 30);",
+        normalize=[{"name": "order", "pattern": r"acme\-shop\d+"}],
+        compare={"ignore_cookies": ["acme-shop_*"]},
+    )
+    app.hop()
