@@ -86,12 +86,10 @@ def _run(side: Side, first: Recording, number: int, scratch: ExitStack) -> Recor
 
 
 def _may_show_real_time(side: Side, recording: Recording) -> bool:
-    """Services have real clocks, and so have the mtimes of the files that requests write."""
-    summary = recording.summary
-    if side.requests.outline().service_images:
-        return True
+    """A service may have a real clock, and the mtimes of the files that requests write are real."""
+    summary, services = recording.summary, side.requests.outline().service_images
     may_have_written = summary.wrote or summary.hiding  # a saved recording does not say
-    if summary.instant is not None and not may_have_written:
+    if summary.instant is not None and not (may_have_written or services):
         return False
     end = summary.recorded_at
     start = end - int(summary.seconds.get("requests", 0)) - 1

@@ -54,6 +54,6 @@ def record(
 
 
 def _let_the_real_clock_move(first: Summary, has_services: bool) -> None:
-    """Services have real clocks, and so have the mtimes of the files that requests write."""
+    """A service may have a real clock, and the mtimes of the files that requests write are real."""
     if first.instant is None or first.wrote or has_services:
         time.sleep(max(0, 1 - first.seconds["requests"]))
