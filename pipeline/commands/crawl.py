@@ -1,11 +1,13 @@
 """`replay:init --crawl`: serves the old app, walks it, and tries the draft from a fresh start."""
 
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pipeline import console
+from pipeline import console, content
+from pipeline.compare.canonical import is_text
 from pipeline.draft.requests import CRAWLED, UNKNOWN_PATH, DraftRequest, DraftSequence, literal
 from pipeline.errors import HopgateError, Red
 from pipeline.explore import address
@@ -14,6 +16,7 @@ from pipeline.explore.page import within_app
 from pipeline.gate import serving
 from pipeline.gate.side import Side
 from pipeline.recording.model import Answer
+from pipeline.replay.observer import Observer, Turn
 from pipeline.replay.observers.calls import Calls
 from pipeline.replay.observers.errors import Errors
 from pipeline.replay.observers.source import LeakedSource
@@ -23,11 +26,26 @@ from pipeline.requestfile import load
 from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.request import Request, Sequence
 from pipeline.sandbox.origin import Origin
-from pipeline.sandbox.site import SiteSpec
+from pipeline.sandbox.site import Site, SiteSpec
 
 _MOST_FROM_ROUTES = 100
 _MOST_ADDRESSES = 5
 OldSide = Callable[[RequestFile], Side]  # the old app, to be served as a draft says
+
+
+class _Binaries(Observer):
+    """No normalizer can steady a binary answer, so one that varies must not be drafted."""
+
+    def __init__(self) -> None:
+        self.digests: dict[str, set[int]] = defaultdict(set)
+
+    def see(self, turn: Turn, answer: Answer) -> None:
+        if not is_text(answer.body, content.media_type(answer.header("content-type"))):
+            self.digests[answer.identity].add(hash(answer.body))
+
+
+def _session(site: Site, request_file: RequestFile, binaries: _Binaries) -> Session:
+    return Session(site, request_file, [LeakedSource(site), Errors(site), Calls(site), binaries])
 
 
 def installed(old_side: OldSide, draft: RequestFile) -> SiteSpec:
@@ -93,12 +111,10 @@ def crawl(
     request_file = load.check(path, data, stamps)
     sign_in = _sign_in(request_file, options.sequence)
     pages = [each["path"] for each in known if "skip" not in each and each["path"] != UNKNOWN_PATH]
+    binaries = _Binaries()
     with serving.served(installed(old_side, request_file)) as site:
-        session, soundness, home = (
-            Session(site, request_file, [LeakedSource(site), Errors(site), Calls(site)]),
-            Soundness(request_file.contents),
-            "/",
-        )
+        session = _session(site, request_file, binaries)
+        soundness, home = Soundness(request_file.contents), "/"
         for request, answer in session.replay():
             soundness.see(request, answer)
             if sign_in and answer.sequence == sign_in.name:
@@ -116,7 +132,7 @@ def crawl(
             {"name": f"{name}: routes that need values", "found_by": CRAWLED, "requests": unwalked}
         )
     drafted = data | {"sequences": [*data.get("sequences", []), *sequences]}
-    _prove(old_side, load.check(path, drafted, stamps), sequences)
+    _prove(old_side, load.check(path, drafted, stamps), sequences, binaries)
     return sequences
 
 
@@ -138,7 +154,12 @@ def _landing(answer: Answer, otherwise: str, origin: Origin) -> str:
     return path if method == "GET" and "{{" not in path and otherwise != "/" else otherwise
 
 
-def _prove(old_side: OldSide, request_file: RequestFile, sequences: list[DraftSequence]) -> None:
+def _prove(
+    old_side: OldSide,
+    request_file: RequestFile,
+    sequences: list[DraftSequence],
+    binaries: _Binaries,
+) -> None:
     """Switches off what answers otherwise on a second run, so that the draft runs as it is."""
     drafted = {
         each["name"]: iter([request for request in each["requests"] if "skip" not in request])
@@ -149,9 +170,7 @@ def _prove(old_side: OldSide, request_file: RequestFile, sequences: list[DraftSe
         serving.served(installed(old_side, request_file)) as site,
         console.progress("Trying the draft"),
     ):
-        for _, answer in Session(
-            site, request_file, [LeakedSource(site), Errors(site), Calls(site)]
-        ).replay():
+        for _, answer in _session(site, request_file, binaries).replay():
             if answer.sequence in drafted:
                 request = next(drafted[answer.sequence])
                 working += 0 < answer.status < 400
@@ -160,6 +179,8 @@ def _prove(old_side: OldSide, request_file: RequestFile, sequences: list[DraftSe
                         f"it answered {request['expect']}, "
                         f"and {answer.failure or answer.status} on a second run"
                     )
+                elif len(binaries.digests[answer.identity]) > 1:
+                    request["skip"] = "its binary answer differs each time, as a captcha does"
     if not working:
         failed = [
             f"{r['path']}: {r['skip']}"
