@@ -46,7 +46,8 @@ def masked_line(line: bytes, spots: Sequence[Spot]) -> bytes:
     """A value that has lost its shape is not masked, and so is a difference."""
     pieces, done = [], 0
     for spot in spots:
-        pattern, expected = re.compile(spot.shape.encode()), done + spot.gap
+        # A saved recording has it masked already.
+        pattern, expected = re.compile(VARIES + b"|" + spot.shape.encode()), done + spot.gap
         found = pattern.match(line, expected) if expected <= len(line) else None
         if found is None:  # the text before it may have changed
             near = pattern.finditer(line, max(done, expected - 200), expected + 2000)

@@ -67,3 +67,12 @@ def test_a_third_sample_is_no_difference_and_the_text_around_it_is(kind):
 )
 def test_a_value_keeps_its_shape_but_for_what_php_itself_changed(first, second, now, same):
     assert is_same(first, second, now) == same
+
+
+def test_masking_twice_masks_no_more():
+    a, b = (
+        Answer(1, "", "", "", effects=[Effect("write", b"f", b'a:2:{i:0;s:5:"%s";}' % value)])
+        for value in (b"12.75", b"38.11")
+    )
+    varied = variance.between(a, b)
+    assert set_aside(set_aside(a, varied), varied) == set_aside(a, varied)
