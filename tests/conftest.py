@@ -38,6 +38,11 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_itemcollected(item):
+    if item.path.parent.name == "containers":
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def app(tmp_path):
     return App(tmp_path)
@@ -54,7 +59,7 @@ def docker_app(app, docker):
     return app.use_docker()
 
 
-@pytest.fixture(params=["native", "docker"])
+@pytest.fixture(params=["native", pytest.param("docker", marks=pytest.mark.slow)])
 def either(request, app):
     """The app, in each runtime."""
     return request.getfixturevalue("docker_app") if request.param == "docker" else app

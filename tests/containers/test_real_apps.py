@@ -7,7 +7,6 @@ import pytest
 from pipeline.requestfile import jsonnet
 from tests.debian import apps
 
-pytestmark = pytest.mark.slow
 REPLAYS = int(os.environ.get("HOPGATE_TESTS_REPLAYS", 2))
 PLANTED = (
     "add_filter('the_title', function ($title) { return $title . (range('1', "

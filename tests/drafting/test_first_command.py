@@ -74,6 +74,7 @@ RUN phpdismod gd zip intl && cd /usr/local/bin && ln -s /bin/true apt-get \
 """
 
 
+@pytest.mark.slow
 def test_the_extensions_that_the_app_fails_without_are_drafted(docker_app):
     app = docker_app
     build = ["docker", "build", "-q", "-t", "hopgate-test-lean:8.2", "-"]

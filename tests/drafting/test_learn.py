@@ -170,6 +170,7 @@ def test_a_timing_that_is_often_the_same_gets_one_rule(seed):
     assert (len(rule.requests), unsteady) == (12, {})
 
 
+@pytest.mark.slow
 def test_learning_waits_for_the_minute_that_a_written_file_shows(app):
     app.page("file_put_contents('/tmp/f', 1); echo 'Saved ', date('H:i', filemtime('/tmp/f'));")
     assert "a time after Saved" in app.run("replay:learn").out

@@ -37,6 +37,7 @@ def test_a_normalizer_that_hits_the_match_limit_is_an_error_that_names_it(app):
 
 
 @pytest.mark.parametrize("end", ["\\n", ","], ids=["lines", "one line"])
+@pytest.mark.slow
 def test_one_changed_byte_in_60_mb_is_reported_within_600_mb(app, end):
     app.page(
         f"""for ($i = 0; $i < 60 << 14; $i++) echo str_pad("row  $i", 63, '.'), "{end}";

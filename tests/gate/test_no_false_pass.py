@@ -98,6 +98,7 @@ def test_a_hundred_planted_changes_in_a_laravel_app_are_all_caught(app, docker, 
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_any_series_of_edits_runs_and_kills_gives_the_verdict_of_a_run_from_nothing(
     app, seed, tmp_path
 ):
