@@ -20,9 +20,16 @@ _ON_THE_WEB = re.compile(
 _OFF_THE_WEB = re.compile(
     rf"""{_SAPI}===?['"]cli['"]|['"]cli['"]===?(?:\w+\()*\\?{_SAPI}|^\(*(?:{_IS_CLI})"""
 )
-_MAY_CHECK = re.compile(
-    rb"(?i)php_sapi|is_?(?:cli|console|command)|['\"]STDIN|isset\s*\(\s*\$(?:arg[cv]|_SERVER)"
-)
+# Each starts with plain text, which is searched for much faster than a choice of them.
+_MAY_CHECK = [
+    re.compile(each)
+    for each in (
+        rb"php_sapi",
+        rb"is_?(?:cli|console|command)",
+        rb"stdin['\"]",
+        rb"isset\s*\(\s*\$(?:arg[cv]|_server)",
+    )
+]
 _STOPS = re.compile(r"(?:exit|die|throw|return)(?!\w*=)")
 
 
@@ -33,7 +40,8 @@ class Refuses(Enum):
 
 
 def refuses(source: bytes) -> Refuses:
-    if not _MAY_CHECK.search(source):
+    lowered = source.lower()
+    if not any(each.search(lowered) for each in _MAY_CHECK):
         return Refuses.NOBODY
     for statement in parts(parse(source)):
         if condition := _guard(statement):
