@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
-import uvloop
 
 from pipeline import atomic, console, lifeline
 from pipeline.errors import HopgateError
@@ -56,7 +55,7 @@ def run(options: Namespace) -> int:
         options.record.unlink()
         responder.keep = passed.append
     authority = Authority(options.ca_dir or platformdirs.user_data_path("hopgate") / "ca")
-    code = uvloop.run(_serve(options, responder, authority))
+    code = asyncio.run(_serve(options, responder, authority))
     journal.summarize()
     if options.record:
         from pipeline.proxy import writer
