@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import re
+import subprocess
 from dataclasses import dataclass
 
 import pytest
@@ -290,3 +291,16 @@ def test_a_service_with_its_own_login_command_and_test_still_works(docker_app):
         ]
     ]
     app.run("clean")
+
+
+@pytest.mark.parametrize("kind", [KINDS["postgres"]])
+def test_a_dump_in_postgresqls_custom_format(shop, kind):
+    script = """PATH=$PATH:$(echo /usr/lib/postgresql/*/bin); cd /tmp
+        { initdb d && pg_ctl -D d -w start && psql -c 'CREATE TABLE t AS SELECT 7'; } >&2
+        pg_dump -Fc"""
+    run = ["docker", "run", "--rm", "--network=none", "--user=postgres", "--entrypoint=sh"]
+    made = subprocess.run([*run, kind.image, "-c", script], capture_output=True, check=True)
+    shop.write("data/shop.sql.gz", made.stdout)
+    shop.requests(ask("SELECT * FROM t"), serve=shop.serve)
+    shop.baseline()
+    assert shop.bodies() == ["7"]

@@ -110,7 +110,7 @@ def test_a_service_is_awaited_by_its_health_check(docker_app):
         "var_dump((bool) fsockopen('web', 80));",
         serve={"services": [{"name": "web", "image": "hopgate-test-healthy"}]},
     )
-    docker_app.baseline()
+    assert "these services is not compared: web" in docker_app.hop().out
     assert docker_app.bodies() == ["bool(true)"]
 
 

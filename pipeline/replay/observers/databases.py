@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from pipeline import console
 from pipeline.errors import HopgateError
-from pipeline.recording.model import Answer
+from pipeline.recording.model import Answer, Summary
 from pipeline.replay.databases.changes import Changes
 from pipeline.replay.observer import Observer, Turn
 from pipeline.runtime.protocol import Database
@@ -36,6 +38,16 @@ class Databases(Observer):
             with self._translated(database):
                 log.read(changes)
             answer.effects += changes.effects()
+
+    def finish(self, summary: Summary) -> Summary:
+        known = {each.name for each in self._logs}
+        if not (others := [s.name for s in self._site.spec.serve.services if s.name not in known]):
+            return summary
+        note = (
+            f"What requests write to these services is not compared: {console.some(others)}. "
+            "To compare it, print it with a command in effects.commands."
+        )
+        return replace(summary, notes=[*summary.notes, note])
 
     def _opened(self, database: Database) -> _Log:
         # Their libraries are slow to load, and most apps need one at most.
