@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import stat
 
 from msgspec.structs import replace
 
@@ -53,6 +54,7 @@ def without_todays_code(old: OldAppFinder, summary: Summary) -> Summary:
     composer = Composer(found.source)
     if composer.manifest:
         borrowed -= tree.select(found.files, [composer.vendor]).keys()
+    borrowed = {path for path in borrowed if not stat.S_ISDIR(found.files[path].mode)}
     code = {console.printable(p) for p in borrowed if not (_SETTINGS.search(p) or is_left_out(p))}
     if loaded := sorted(code.intersection(summary.loaded)):
         raise Red(
@@ -62,7 +64,7 @@ def without_todays_code(old: OldAppFinder, summary: Summary) -> Summary:
             "settings or data, list it in serve.fixtures."
         )
     note = (
-        f"Git ignores {console.some(sorted(code), 3)}, so the baseline took them from the working "
+        f"Git ignores {console.some(sorted(code), 3)}, so the baseline took that from the working "
         "tree. A change that the upgrade made there is not checked."
     )
     return replace(summary, notes=[*summary.notes, note]) if code else summary
