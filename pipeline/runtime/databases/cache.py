@@ -37,7 +37,7 @@ def loaded(
     instant = instant if dumps else None  # a dump may call NOW()
     how = [__version__, server.table, server.image["Id"], server.command]
     content = sealed.digest(how, sorted(server.environment.items()), [d.digest for d in dumps])
-    key = sealed.digest(content, instant, api.base_url)
+    key = sealed.digest(content, instant, api.base_url, owner.app)  # `clean` frees an app's own
     with locks.locked(_memo(key).with_suffix(".lock")):
         found = sealed.load(_memo(key), Loaded)
         if found and any(each["Name"] == found.volume for each in _volumes(api, f"{_KEY}={key}")):
