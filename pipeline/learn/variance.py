@@ -18,8 +18,11 @@ _LETTERS = r"(?:[\w+/.=,-]|\\/|%[0-9A-F]{2})"
 _SERIALIZED_LENGTH = re.compile(rb's:(\d+):"[^"]*\Z')
 _SHARDED = re.compile(rb"(?<![\w.])((?:[0-9a-f]{1,3}/){1,4})([0-9a-f]{8,})")
 _COST = re.compile(rb"\$2\w\$\d\d\$")
+# What two samples of base64 may share by chance at each end.
+_OPENING = re.compile(rb"(?<![\w/%.-])(?:\w?(?:[+/]|%2[0BF]))+\Z")
+_PADDING = re.compile(rb"(?:(?:[+/]|%2[0BF])\w{0,2})*(?:=|%3D){1,2}+(?!\w)")
 _TOKEN = "a token"
-_IN_BASE64 = (b"+", b"/", b"\\/", b"%2B", b"%2F", b"-", b"_")
+_IN_BASE64 = (b"+", b"/", b"\\/", b"%2B", b"%20", b"%2F", b"-", b"_")
 _IN_A_WORD = (string.ascii_letters + string.digits).encode()
 _IN_A_TOKEN = re.compile(rb"[\w+/=%.\\-]")
 _Span = tuple[int, int, str]
@@ -178,7 +181,7 @@ def _sharded(one: bytes, other: bytes) -> Iterator[_Span]:
 
 def _lenient(spot: volatile.Spot, text: bytes) -> _Span:
     """The next sample may have a letter, a sign or a length that these two lacked."""
-    start, shape, size = spot.start, spot.shape, spot.end - spot.start
+    start, end, shape, size = spot.start, spot.end, spot.shape, spot.end - spot.start
     size -= 2 * text.count(b"%", spot.start, spot.end)
     about = f"{{{size * 3 // 4},{size * 5 // 4 + 2}}}?"
     if spot.is_number:
@@ -186,8 +189,12 @@ def _lenient(spot: volatile.Spot, text: bytes) -> _Span:
     elif spot.noun == _TOKEN or (spot.noun.endswith("hex digits") and size < 6):
         # The random part of tempnam()'s names is 13 letters longer from PHP 8.4 on.
         shape = rf"(?!Array\b)(?:{_LETTERS}{about}|[A-Za-z0-9]{{{size + 13}}})"
+        if padding := _PADDING.match(text, end):  # it comes and goes with the length
+            end, shape = padding.end(), f"{shape}(?:=|%3D){{0,2}}"
+            opening = _OPENING.search(text, max(0, start - 8), start)
+            start = opening.start() if opening else start
     elif spot.noun.endswith("hex digits"):
         shape = f"[0-9a-fA-F]{about}"
     elif spot.noun == "a password hash" and _COST.fullmatch(text, start - 7, start):
         start, shape = start - 3, rf"\d\d\${shape}"  # PHP 8.4 raised the default cost
-    return start, spot.end, shape
+    return start, end, shape

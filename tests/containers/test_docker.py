@@ -115,11 +115,11 @@ def test_a_service_is_awaited_by_its_health_check(docker_app):
 
 
 def test_a_service_that_dies_shows_its_log(docker_app):
-    dying = WEB | {"command": ["sh", "-c", "echo $WHY; exit 3"], "env": {"WHY": "bad password"}}
+    dying = WEB | {"command": ["sh", "-c", "echo Bad $WHY; exit 3"], "env": {"WHY": "sunshine1"}}
     docker_app.page("echo 1;", serve={"services": [dying]})
     said = docker_app.baseline(code=2).err
     assert '"web" stopped with code 3' in said
-    assert "| bad password" in said
+    assert "| Bad HIDDEN_WHY" in said
     assert not owned(docker_app) + owned(docker_app, "network")
 
 

@@ -1,6 +1,7 @@
 """Two samples of a value teach a mask that holds for a third, and is no wider than the value."""
 
 import base64
+import json
 import random
 import string
 from urllib.parse import quote
@@ -24,7 +25,15 @@ def sharded(r):
     return f"files/{name[0]}/{name[1:3]}/{name}.txt"
 
 
+def encrypted(r):
+    """As Laravel's cookies. Each slash in it is escaped, so its length varies."""
+    iv, value = (base64.b64encode(r.randbytes(size)).decode() for size in (16, 96))
+    text = json.dumps({"iv": iv, "value": value, "mac": r.randbytes(32).hex(), "tag": ""})
+    return quote(base64.b64encode(text.replace("/", "\\/").encode()), safe="")
+
+
 VALUES = {
+    "encrypted": encrypted,
     "salt": lambda r: f"'{letters(r, SALT, 64)}'",
     "password": lambda r: f"'{letters(r, SALT[:72], 20)}'",
     "base64": lambda r: base64.b64encode(r.randbytes(16)).decode(),
@@ -60,6 +69,7 @@ def test_a_third_sample_is_no_difference_and_the_text_around_it_is(kind):
     ("first", "second", "now", "same"),
     [
         ("a3f9c1", "07be4d", "Array", False),
+        ("/M15fDRjIibkI5neQOFz/w==", "/N70xhStGlKTBU4MmPLW/w==", "J64RtL3tPvMQuPKe5F2ubQ==", True),
         ("aB3dE9", "x7YzQ1", "Array", False),
         ("/tmp/aB3dE9", "/tmp/x7YzQ1", "/tmp/0123456789abcaB3dE9", True),
         ("$2y$10$" + "a1" * 26 + "a", "$2y$10$" + "B2" * 26 + "B", "$2y$12$" + "c" * 53, True),
