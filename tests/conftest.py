@@ -17,6 +17,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOW = ("apache", "faults", "installing", "manual", "saved_secrets", "servers")
+
 
 @cache
 def _docker_lacks():
@@ -39,7 +41,7 @@ def pytest_runtest_makereport():
 
 
 def pytest_itemcollected(item):
-    if item.path.parent.name == "containers":
+    if item.path.parent.name == "containers" or item.path.stem.removeprefix("test_") in SLOW:
         item.add_marker(pytest.mark.slow)
 
 

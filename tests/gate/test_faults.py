@@ -60,7 +60,6 @@ def test_a_signal_at_each_step(red, tmp_path, number, step):
     assert_recovers(red)
 
 
-@pytest.mark.slow
 def test_kills_at_seeded_moments(red):
     chance = random.Random(7)
     began = time.monotonic()
@@ -118,7 +117,6 @@ def damaged(path, damage):
 
 
 @pytest.mark.parametrize("damage", ["truncate", "flip"])
-@pytest.mark.slow
 def test_each_stored_file_damaged_in_turn(red, damage):
     """Only the normalizers change, so the stored recordings are fresh, and are read."""
     red.hop(code=1)
@@ -210,7 +208,6 @@ def test_a_state_folder_that_cannot_be_written_gets_one_plain_line(red, mount, w
     assert result.text.count(said) == 1
 
 
-@pytest.mark.slow
 def test_the_state_folder_does_not_grow_and_clean_leaves_the_evidence(red):
     def size():
         return sum(path.stat().st_size for path in red.state.rglob("*") if path.is_file())

@@ -23,7 +23,6 @@ def copy_of_the_checkout(target):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.slow
 def test_an_installed_copy_runs_the_gate_outside_the_checkout(app, tmp_path, source):
     checkout = App(tmp_path, "checkout")
     copy_of_the_checkout(checkout.path)
@@ -108,7 +107,6 @@ def as_nobody(folder):
     return ["unshare", "-m", "sh", "-c", "\n".join(script), "sh"]
 
 
-@pytest.mark.slow
 def test_an_ordinary_user_with_an_empty_cache_gets_the_same_sandbox():
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         app = App(Path(folder))

@@ -84,7 +84,12 @@ def test_all_problems_of_a_file_are_listed_in_one_go(app):
         ("replay.jsonnet", "{ a: }", "replay.jsonnet:1:6"),
         ("replay.jsonnet", "import 'gone.libsonnet'", "no such file"),
         ("replay.jsonnet", "local f(n) = f(n + 1); f(0)", "max stack"),
-        ("replay.jsonnet", "local f(n) = f(n + 1) tailstrict; f(0)", "did not finish"),
+        pytest.param(
+            "replay.jsonnet",
+            "local f(n) = f(n + 1) tailstrict; f(0)",
+            "did not finish",
+            marks=pytest.mark.slow,
+        ),
         ("replay.jsonnet", "std.range(0, 2e9)", "did not finish"),
         (
             "replay.jsonnet",

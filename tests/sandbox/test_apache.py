@@ -96,7 +96,6 @@ def test_blocks_that_stop_applying(text, lost):
     assert [each.line for each in htaccess.lost(list(htaccess.parsed(text)), "7.4", "8.0")] == lost
 
 
-@pytest.mark.slow
 def test_wordpress_with_pretty_permalinks_and_https_is_crawled(apache_app):
     app = apache_app
     apps.wordpress(app.path)
