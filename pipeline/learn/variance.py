@@ -18,11 +18,11 @@ _LETTERS = r"(?:[\w+/.=,-]|\\/|%[0-9A-F]{2})"
 _SERIALIZED_LENGTH = re.compile(rb's:(\d+):"[^"]*\Z')
 _SHARDED = re.compile(rb"(?<![\w.])((?:[0-9a-f]{1,3}/){1,4})([0-9a-f]{8,})")
 _COST = re.compile(rb"\$2\w\$\d\d\$")
-# What two samples of base64 may share by chance at each end.
-_OPENING = re.compile(rb"(?<![\w/%.-])(?:\w?(?:[+/]|%2[0BF]))+\Z")
-_PADDING = re.compile(rb"(?:(?:[+/]|%2[0BF])\w{0,2})*(?:=|%3D){1,2}+(?!\w)")
+_SIGN = r"[+/]|\\/|%2[0BF]|%5C%2F"  # of base64, as it stands in JSON, in a URL or in both
+_PADDING = "(?:=|%3D){0,2}"
+_BASE64 = re.compile(rf"((?:[A-Za-z0-9]|{_SIGN}){{20,}}+){_PADDING}(?!\w)|%[0-9A-F]{{2}}".encode())
 _TOKEN = "a token"
-_IN_BASE64 = (b"+", b"/", b"\\/", b"%2B", b"%20", b"%2F", b"-", b"_")
+_IN_BASE64 = re.compile(f"{_SIGN}|[_-]".encode())
 _IN_A_WORD = (string.ascii_letters + string.digits).encode()
 _IN_A_TOKEN = re.compile(rb"[\w+/=%.\\-]")
 _Span = tuple[int, int, str]
@@ -153,7 +153,10 @@ def _spans(one: bytes, other: bytes, changed: tuple[int, int]) -> Iterator[_Span
     found = volatile.find([one, other])
     spans = [_lenient(spot, one) for spot in _whole_tokens(found.spots, one)]
     spans += [(max(a, changed[0]), min(b, changed[1]), ".*?") for a, b in found.troubled]
-    for start, end, shape in (*spans, *_sharded(one, other)):
+    for whole in (*_base64(one, other), *_sharded(one, other)):
+        if not any(a <= whole[0] and whole[1] <= b and (a, b) != whole[:2] for a, b, _ in spans):
+            spans = [whole, *(e for e in spans if e[1] <= whole[0] or e[0] >= whole[1])]
+    for start, end, shape in spans:
         yield start, end, shape
         # A value that varies may vary in length, which serialize() writes before it.
         if length := _SERIALIZED_LENGTH.search(one, max(0, start - 500), start):
@@ -165,10 +168,25 @@ def _whole_tokens(spots: list[volatile.Spot], text: bytes) -> list[volatile.Spot
     joined: list[volatile.Spot] = []
     for spot in spots:
         last = joined[-1] if joined else spot
-        if _TOKEN in (last.noun, spot.noun) and text[last.end : spot.start] in _IN_BASE64:
+        if _TOKEN in (last.noun, spot.noun) and _IN_BASE64.fullmatch(text[last.end : spot.start]):
             spot = volatile.Spot(joined.pop().start, spot.end, "", _TOKEN)
         joined.append(spot)
     return joined
+
+
+def _base64(one: bytes, other: bytes) -> Iterator[_Span]:
+    """Whole, as two samples may share a sign by chance, and padding comes and goes."""
+    runs = [[each for each in _BASE64.finditer(text) if each[1]] for text in (one, other)]
+    for a, b in zip(*runs, strict=True) if len(runs[0]) == len(runs[1]) else ():
+        ours, theirs = (re.split(_SIGN.encode(), each[1]) for each in (a, b))
+        is_padded = a[0] != a[1] and b[0] != b[1]
+        is_a_path = any(len(word) > 2 * is_padded for word in {*ours} & {*theirs})
+        is_mixed = a[1].lower() != a[1] != a[1].upper()
+        has_signs = not (a[0].isalnum() and b[0].isalnum())
+        if has_signs and is_mixed and not is_a_path and max(map(len, ours)) > 3:
+            size = len(b"/".join(ours))
+            shape = f"(?:[A-Za-z0-9]|{_SIGN}){{{size * 3 // 4},{size * 5 // 4}}}{_PADDING}"
+            yield a.start(), a.end(), shape
 
 
 def _sharded(one: bytes, other: bytes) -> Iterator[_Span]:
@@ -181,7 +199,7 @@ def _sharded(one: bytes, other: bytes) -> Iterator[_Span]:
 
 def _lenient(spot: volatile.Spot, text: bytes) -> _Span:
     """The next sample may have a letter, a sign or a length that these two lacked."""
-    start, end, shape, size = spot.start, spot.end, spot.shape, spot.end - spot.start
+    start, shape, size = spot.start, spot.shape, spot.end - spot.start
     size -= 2 * text.count(b"%", spot.start, spot.end)
     about = f"{{{size * 3 // 4},{size * 5 // 4 + 2}}}?"
     if spot.is_number:
@@ -189,12 +207,8 @@ def _lenient(spot: volatile.Spot, text: bytes) -> _Span:
     elif spot.noun == _TOKEN or (spot.noun.endswith("hex digits") and size < 6):
         # The random part of tempnam()'s names is 13 letters longer from PHP 8.4 on.
         shape = rf"(?!Array\b)(?:{_LETTERS}{about}|[A-Za-z0-9]{{{size + 13}}})"
-        if padding := _PADDING.match(text, end):  # it comes and goes with the length
-            end, shape = padding.end(), f"{shape}(?:=|%3D){{0,2}}"
-            opening = _OPENING.search(text, max(0, start - 8), start)
-            start = opening.start() if opening else start
     elif spot.noun.endswith("hex digits"):
         shape = f"[0-9a-fA-F]{about}"
     elif spot.noun == "a password hash" and _COST.fullmatch(text, start - 7, start):
         start, shape = start - 3, rf"\d\d\${shape}"  # PHP 8.4 raised the default cost
-    return start, end, shape
+    return start, spot.end, shape

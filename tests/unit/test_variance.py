@@ -32,7 +32,14 @@ def encrypted(r):
     return quote(base64.b64encode(text.replace("/", "\\/").encode()), safe="")
 
 
+def json_in_a_url(r):
+    iv, payload = (base64.b64encode(r.randbytes(size)).decode() for size in (16, 32))
+    text = json.dumps({"iv": iv, "mac": r.randbytes(20).hex(), "payload": payload})
+    return quote(text.replace("/", "\\/").replace(" ", ""), safe="")
+
+
 VALUES = {
+    "JSON in a URL": json_in_a_url,
     "encrypted": encrypted,
     "salt": lambda r: f"'{letters(r, SALT, 64)}'",
     "password": lambda r: f"'{letters(r, SALT[:72], 20)}'",
@@ -70,6 +77,7 @@ def test_a_third_sample_is_no_difference_and_the_text_around_it_is(kind):
     [
         ("a3f9c1", "07be4d", "Array", False),
         ("/M15fDRjIibkI5neQOFz/w==", "/N70xhStGlKTBU4MmPLW/w==", "J64RtL3tPvMQuPKe5F2ubQ==", True),
+        ("orderPaid65a1b2c3d4e5f", "orderPaid65a1b2c9f8e7d", "orderFree65a1b2c0a1b2c", False),
         ("aB3dE9", "x7YzQ1", "Array", False),
         ("/tmp/aB3dE9", "/tmp/x7YzQ1", "/tmp/0123456789abcaB3dE9", True),
         ("$2y$10$" + "a1" * 26 + "a", "$2y$10$" + "B2" * 26 + "B", "$2y$12$" + "c" * 53, True),
