@@ -26,6 +26,7 @@ _IN_BASE64 = re.compile(f"{_SIGN}|[_-]".encode())
 _IN_A_WORD = (string.ascii_letters + string.digits).encode()
 _IN_A_TOKEN = re.compile(rb"[\w+/=%.\\-]")
 _Span = tuple[int, int, str]
+_Whole = tuple[_Span, tuple[int, int]]  # and its place in the other sample
 
 
 def between(one: Answer, other: Answer) -> list[Varied]:
@@ -131,7 +132,7 @@ def _changed_stretch(one: bytes, other: bytes) -> tuple[int, int]:
     if quoted := re.search(rb"""['"][^'"]{,2}\Z""", head[-3:]):
         start -= len(quoted[0]) - 1
     else:
-        start = len(head.rstrip(_IN_A_WORD))
+        start = len(head.rstrip(_IN_A_WORD).removesuffix(b"%"))
     if quoted := re.match(rb"""[^'"]{,2}['"]""", tail):
         end -= len(quoted[0]) - 1
     else:
@@ -150,12 +151,15 @@ def _is_gibberish(one: bytes, other: bytes) -> bool:
 
 
 def _spans(one: bytes, other: bytes, changed: tuple[int, int]) -> Iterator[_Span]:
+    wholes = sorted([*_base64(one, other), *_sharded(one, other)], key=lambda each: each[1])
+    done = len(other)
+    for (start, end, _), (first, last) in reversed(wholes):
+        if last <= done:  # made alike, so that the rest of the two lines up
+            other, done = other[:first] + one[start:end] + other[last:], first
     found = volatile.find([one, other])
-    spans = [_lenient(spot, one) for spot in _whole_tokens(found.spots, one)]
+    spans = [span for span, _ in wholes]
+    spans += [_lenient(spot, one) for spot in _whole_tokens(found.spots, one)]
     spans += [(max(a, changed[0]), min(b, changed[1]), ".*?") for a, b in found.troubled]
-    for whole in (*_base64(one, other), *_sharded(one, other)):
-        if not any(a <= whole[0] and whole[1] <= b and (a, b) != whole[:2] for a, b, _ in spans):
-            spans = [whole, *(e for e in spans if e[1] <= whole[0] or e[0] >= whole[1])]
     for start, end, shape in spans:
         yield start, end, shape
         # A value that varies may vary in length, which serialize() writes before it.
@@ -174,7 +178,7 @@ def _whole_tokens(spots: list[volatile.Spot], text: bytes) -> list[volatile.Spot
     return joined
 
 
-def _base64(one: bytes, other: bytes) -> Iterator[_Span]:
+def _base64(one: bytes, other: bytes) -> Iterator[_Whole]:
     """Whole, as two samples may share a sign by chance, and padding comes and goes."""
     runs = [[each for each in _BASE64.finditer(text) if each[1]] for text in (one, other)]
     for a, b in zip(*runs, strict=True) if len(runs[0]) == len(runs[1]) else ():
@@ -183,18 +187,19 @@ def _base64(one: bytes, other: bytes) -> Iterator[_Span]:
         is_a_path = any(len(word) > 2 * is_padded for word in {*ours} & {*theirs})
         is_mixed = a[1].lower() != a[1] != a[1].upper()
         has_signs = not (a[0].isalnum() and b[0].isalnum())
-        if has_signs and is_mixed and not is_a_path and max(map(len, ours)) > 3:
+        is_bcrypt = _COST.search(one, max(0, a.start() - 60), a.start())
+        if has_signs and is_mixed and not (is_a_path or is_bcrypt) and max(map(len, ours)) > 3:
             size = len(b"/".join(ours))
             shape = f"(?:[A-Za-z0-9]|{_SIGN}){{{size * 3 // 4},{size * 5 // 4}}}{_PADDING}"
-            yield a.start(), a.end(), shape
+            yield (a.start(), a.end(), shape), b.span()
 
 
-def _sharded(one: bytes, other: bytes) -> Iterator[_Span]:
+def _sharded(one: bytes, other: bytes) -> Iterator[_Whole]:
     """The folders of a/3/a3f9..., which two samples cannot tell from numbers or from constants."""
     for a, b in zip(_SHARDED.finditer(one), _SHARDED.finditer(other), strict=False):
         are_derived = all(each[2].startswith(each[1].replace(b"/", b"")) for each in (a, b))
         if a[2] != b[2] and (are_derived or a[1] != b[1]):
-            yield *a.span(), f"[0-9a-f/]{{{len(a[0])}}}"
+            yield (a.start(), a.end(), f"[0-9a-f/]{{{len(a[0])}}}"), b.span()
 
 
 def _lenient(spot: volatile.Spot, text: bytes) -> _Span:

@@ -69,6 +69,7 @@ def test_a_third_sample_is_no_difference_and_the_text_around_it_is(kind):
         a, b, c = (f"free: {VALUES[kind](r)}" for _ in range(3))
         assert is_same(a, b, c), (a, b, c)
         assert not is_same(a, b, c.replace("free", "paid")), (a, b, c)
+        assert "%22mac" not in c or not is_same(a, b, c.replace("%22mac", "%22key")), (a, b, c)
         assert "files/" not in c or not is_same(a, b, c.replace("files/", "other/")), (a, b, c)
 
 
