@@ -7,11 +7,11 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from pipeline import content, pattern
+from pipeline import content
 from pipeline.content import as_bytes, as_text, header
-from pipeline.draft import captures
+from pipeline.draft import captures, uploads
 from pipeline.draft.passwords import Passwords
-from pipeline.draft.requests import TOKEN_NAME, DraftRequest, as_form, literal
+from pipeline.draft.requests import DraftRequest, as_form, literal
 from pipeline.errors import HopgateError
 from pipeline.proxy import fields, har, secrets
 from pipeline.proxy.har import Entry
@@ -103,16 +103,7 @@ class _Builder:
         if not body:
             return {}
         if kind == "multipart/form-data":
-            parts = list(fields.multipart(entry.request_type, body))
-            form = self._pairs(_typed_fields(entry))
-            files = {
-                name: {"filename": file, "content": literal(content.utf8(value) or "")}
-                for name, file, value in parts
-                if file
-            }
-            self._secrets += [
-                f"the file {name}" for name, file in files.items() if not file["content"]
-            ]
+            form, files = self._pairs(_typed_fields(entry)), self._files(entry)
             return {"form": as_form(form), "files": files} if files else {"form": as_form(form)}
         with suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(body), dict | list):
@@ -122,6 +113,20 @@ class _Builder:
         if (redacted := secrets.in_text(body)) != body:
             self._secrets.append("what is REDACTED")
         return {"body": literal(redacted.decode(errors="replace"))}
+
+    def _files(self, entry: Entry) -> dict[str, dict[str, str] | None]:
+        parts = fields.multipart(entry.request_type, entry.request_body)
+        files: dict[str, dict[str, str] | None] = {}
+        # Chrome leaves a file's bytes out of a HAR, and some tools spoil those that are not text.
+        is_whole = header(entry.request_headers, "content-length") == str(len(entry.request_body))
+        for name, filename, data, kind in (each for each in parts if each.filename is not None):
+            if name.endswith("[]"):
+                name = f"{name[:-2]}[{sum(each.startswith(name[:-1]) for each in files)}]"
+            if filename and not is_whole and (not data or "\ufffd".encode() in data):
+                self._secrets.append(f"the file {name}")
+                data = b""
+            files[literal(name)] = uploads.drafted(data, filename, kind) if filename else None
+        return files
 
     def _json(self, name: str, value: Any) -> Any:
         if isinstance(value, dict):
@@ -145,15 +150,15 @@ class _Builder:
         return literal(self._origin.sub(f"http://{ADDRESS}", value))
 
     def _captured(self, name: str, value: str) -> str | None:
-        is_token = captures.looks_random(value) or (len(value) >= 6 and TOKEN_NAME.search(name))
+        is_token = captures.varies(name, value)
         is_given = value not in self._typed and not re.search(r"\.[a-z]{2,4}$", value)
         if not (value.isdigit() or (is_token and is_given)):
             return None
         for position in reversed(range(len(self._earlier))[-_LOOK_BACK:]):
             entry, draft = self._earlier[position]
-            found = _in_headers(entry, value, bool(is_token))
+            found = _in_headers(entry, value, is_token)
             if not found and (is_token or self._is_new_id(position, name, value)):
-                found = captures.pattern_for(value, entry.body)
+                found = captures.pattern_for(value, entry.body, field=name)
             if found:
                 placeholder = captures.add(draft, name, found, self._names)
                 self._names.update(draft["capture"])
@@ -184,7 +189,7 @@ def _typed_fields(entry: Entry) -> list[tuple[str, str]]:
     kind, body = content.media_type(entry.request_type), entry.request_body
     if kind == "multipart/form-data":
         parts = fields.multipart(entry.request_type, body)
-        return [(name, as_text(value)) for name, file, value in parts if file is None]
+        return [(name, as_text(value)) for name, file, value, _ in parts if file is None]
     return _JSON_FIELD.findall(as_text(body)) or parse_qsl(as_text(body))
 
 
@@ -194,17 +199,8 @@ def _is_kept(name: str, value: str, method: str) -> bool:
     return "json" in value if name == "accept" else bool(_KEPT_HEADERS.fullmatch(name))
 
 
-def _in_headers(entry: Entry, value: str, is_token: bool) -> str | None:
-    location = urlsplit(header(entry.headers, "location"))
-    if is_token or entry.method != "GET":
-        line = as_bytes(f"Location: {location.path}?{location.query}")
-        if found := captures.pattern_for(value, line, "(?i)(?=Location: ).*?"):
-            return found
-    for name, text in entry.headers if is_token else ():
-        cookie, _, rest = text.partition("=")
-        if name.lower() == "set-cookie" and unquote(rest.partition(";")[0]) == value:
-            # Up to the padding, which the cookie has percent-encoded and a header does not.
-            return f"(?i)Set-Cookie: {pattern.literal(as_bytes(cookie))}=([^;%]+)"
-        if text == value:
-            return rf"(?i){pattern.literal(as_bytes(name))}: (\S+)"
-    return None
+def _in_headers(entry: Entry, value: str, is_token: bool) -> captures.DraftCapture | None:
+    if is_token:
+        return captures.in_headers(value, entry.headers)
+    is_write = entry.method != "GET"
+    return captures.in_location(value, header(entry.headers, "location")) if is_write else None

@@ -27,8 +27,8 @@ class DraftRequest(TypedDict, total=False):
     form: dict[str, str] | list[list[str]]
     json: Any
     body: str
-    files: dict[str, dict[str, str]]
-    capture: dict[str, str]
+    files: dict[str, dict[str, str] | None]
+    capture: dict[str, str | dict[str, Any]]
     expect: int
     skip: str
     todo: str

@@ -42,6 +42,18 @@ def stored(
     return in_its_charset(text, content_type, part.get("mimeType") or "")
 
 
+def as_sent(body: bytes, content_type: str, length: str) -> bytes:
+    """Firefox keeps a request one character a byte. Its length tells, or else its C1 controls."""
+    try:
+        narrow = body.decode().encode("latin-1")
+    except UnicodeError:
+        return body
+    if length in (str(len(body)), str(len(narrow))):
+        return narrow if length == str(len(narrow)) else body
+    is_binary = "multipart/" in content_type and re.search(rb"[\x80-\x9f]", narrow)
+    return narrow if is_binary else body
+
+
 def in_its_charset(text: str, content_type: str, mime_type: str = "") -> bytes:
     """A HAR holds text as Unicode, whatever the server sent."""
     charset = content.charset(content_type) or content.charset(mime_type)

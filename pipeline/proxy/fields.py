@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from pipeline import content
@@ -14,6 +14,7 @@ from pipeline.content import as_bytes, as_text
 
 Fields = tuple[tuple[str, str], ...]
 _BOUNDARY = re.compile(r'(?i)boundary="?([^";]+)')
+_TYPE = re.compile(rb"(?im)^content-type: *([^\r\n\0]*)")
 _DISPOSITION = re.compile(rb'(?i)\b(name|filename)="([^"]*)"')
 
 
@@ -23,20 +24,29 @@ def of_query(query: str, ignored: Collection[str] = ()) -> Fields:
     return tuple(sorted((pair for pair in pairs if pair[0] not in ignored), key=lambda p: p[0]))
 
 
-def multipart(content_type: str, body: bytes) -> Iterator[tuple[str, str | None, bytes]]:
-    """Each part's name, file name and content."""
+class Part(NamedTuple):
+    name: str
+    filename: str | None
+    data: bytes
+    type: str
+
+
+def multipart(content_type: str, body: bytes) -> Iterator[Part]:
     boundary = _BOUNDARY.search(content_type)
     for part in (b"\r\n" + body).split(b"\r\n--" + as_bytes(boundary[1])) if boundary else ():
         head, _, value = part.partition(b"\r\n\r\n")
         names = {key.lower(): as_text(text) for key, text in _DISPOSITION.findall(head)}
         if b"name" in names:
-            yield names[b"name"], names.get(b"filename"), value
+            kind = _TYPE.search(head)
+            yield Part(
+                names[b"name"], names.get(b"filename"), value, as_text(kind[1]) if kind else ""
+            )
 
 
 def readings(content_type: str, body: bytes, ignored: Collection[str] = ()) -> list[object]:
     """Values that are equal for bodies that mean the same, the most exact first."""
     if content.media_type(content_type).startswith("multipart/"):
-        parts = [part for part in multipart(content_type, body) if part[0] not in ignored]
+        parts = [part[:3] for part in multipart(content_type, body) if part.name not in ignored]
         # Browsers leave an uploaded file's bytes out of a HAR, so its name may stand for it.
         by_name = sorted((name, file or as_text(value)) for name, file, value in parts)
         return [frozenset(Counter(parts).items()), tuple(by_name)] if parts else [body]

@@ -160,6 +160,9 @@ def _entry(raw: dict[str, Any], attachments: Attachments) -> Entry:
             kind,
             bodies.stored(posted, kind, attachments) or b"",
         )
+        if not (posted.get("encoding") or posted.get("_encoding")):
+            length = header(entry.request_headers, "content-length") or request.get("bodySize")
+            entry.request_body = bodies.as_sent(entry.request_body, kind, str(length).strip())
         if not entry.request_body and posted.get("params"):
             entry.request_body, entry.request_type = bodies.from_params(posted["params"], kind)
     entry.headers += [

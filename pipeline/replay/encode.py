@@ -6,6 +6,7 @@ HTTP libraries tidy paths, add headers and flatten forms. The app must get what 
 import json
 import os
 import re
+from base64 import b64decode
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -90,7 +91,11 @@ def _body(request: Request, fill: _Fill, uploads: Mapping[str, bytes]) -> tuple[
             (fill(name), as_bytes(fill(value))) for name, value in request.form or ()
         ]
         for name, file in request.files.items():
-            data = uploads[file.path] if file.path else as_bytes(fill(file.content or ""))
+            if file is None:  # no file was chosen
+                fields.append((name, ("", b"", "application/octet-stream")))
+                continue
+            inline = b64decode(file.base64) if file.base64 else as_bytes(fill(file.content or ""))
+            data = uploads[file.path] if file.path else inline
             filename = file.filename or os.path.basename(file.path or "upload")
             fields.append((name, (fill(filename), data, file.type)))
         body, content_type = encode_multipart_formdata(fields, _BOUNDARY)

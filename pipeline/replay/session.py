@@ -13,6 +13,7 @@ from pipeline.replay.cookies import Cookies, Jar, spelled
 from pipeline.replay.observer import Observer, Turn
 from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.request import Request
+from pipeline.requestfile.spellings import decoded
 from pipeline.sandbox.origin import Origin
 from pipeline.sandbox.site import Exchange, Site
 
@@ -136,9 +137,9 @@ class Session:
 def _capture(
     request: Request, visitor: Visitor, answer: Answer, find: Callable[[str], bytes | None]
 ) -> None:
-    for name, text in request.capture.items():
-        found = find(text)
-        visitor.captured[name] = as_text(found or b"")
+    for name, capture in request.capture.items():
+        found = find(capture.pattern)
+        visitor.captured[name] = decoded(as_text(found or b""), capture.decode)
         if found is None:
             answer.missed.append(name)
 

@@ -73,7 +73,8 @@ class RequestFile:
     @cached_property
     def uploads(self) -> dict[str, bytes]:
         found = {}
-        for name in {up.path for each in self.requests for up in each.files.values() if up.path}:
+        files = (file for each in self.requests for file in each.files.values())
+        for name in {file.path for file in files if file and file.path}:
             path = self._watched(self.path.parent / name)
             if not path.is_file() or path.stat().st_size > content.BODY_LIMIT:
                 raise HopgateError(

@@ -2,13 +2,12 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
 from pipeline import content
 from pipeline.requestfile import values
 from pipeline.requestfile.section import Section
 from pipeline.requestfile.values import (
-    Captures,
     Command,
     Headers,
     Line,
@@ -35,18 +34,31 @@ class Expect(Section):
     contains: str | None = None
 
 
+class Capture(Section):
+    """A pattern whose first group is kept, and the escapes to undo in it, outermost first."""
+
+    pattern: values.CapturePattern
+    decode: values.Spellings = []
+
+    @model_serializer
+    def _as_written(self) -> Any:
+        """A bare pattern stays one, as the fingerprints in saved recordings have it so."""
+        return {"pattern": self.pattern, "decode": self.decode} if self.decode else self.pattern
+
+
 class Upload(Section):
-    """A file in a multipart upload: `content`, or a `path` beside the request file."""
+    """A file in a multipart upload: `content`, `base64`, or a `path` beside the request file."""
 
     content: str | None = None
+    base64: values.Base64 | None = None
     path: str | None = None
     filename: Line | None = None
     type: Line = "application/octet-stream"
 
     @model_validator(mode="after")
     def _one_source(self) -> "Upload":
-        if (self.content is None) == (self.path is None):
-            raise ValueError('give either "content" or "path".')
+        if [self.content, self.base64, self.path].count(None) != 2:
+            raise ValueError('give either "content", "base64" or "path".')
         return self
 
 
@@ -66,11 +78,24 @@ class Request(Section):
     files: dict[
         str,
         Annotated[
-            Upload,
-            BeforeValidator(values.shorthand("path", str), json_schema_input_type=str | Upload),
+            Upload | None,
+            BeforeValidator(
+                values.shorthand("path", str), json_schema_input_type=str | Upload | None
+            ),
         ],
     ] = {}
-    capture: Captures = {}
+    capture: Annotated[
+        dict[
+            values.CaptureName,
+            Annotated[
+                Capture,
+                BeforeValidator(
+                    values.shorthand("pattern", str), json_schema_input_type=str | Capture
+                ),
+            ],
+        ],
+        BeforeValidator(values.without_comments),
+    ] = {}
     expect: Annotated[
         Expect | None,
         BeforeValidator(

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from base64 import b64decode
 from datetime import UTC, datetime
 from types import UnionType
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from pipeline import content, pattern
+from pipeline.requestfile.spellings import Spelling
 
 NAME = r"[A-Za-z_][\w.-]*"
 _Scalar = str | float | bool
@@ -75,6 +77,14 @@ def _with_group(text: str) -> str:
     return text
 
 
+def _base64(text: str) -> str:
+    try:
+        b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        raise ValueError("this is not base64. Encode the file with `base64 FILE`.") from None
+    return text
+
+
 def shorthand(key: str, kind: type | UnionType) -> Any:
     """Lets a bare value stand for an object with one key."""
     return lambda value: {key: value} if isinstance(value, kind) else value
@@ -136,10 +146,9 @@ Query = Annotated[
         json_schema_input_type=str | _Nested,
     ),
 ]
-Captures = Annotated[
-    dict[
-        Annotated[str, like(NAME, "cannot name a capture. Use letters, digits and _.")],
-        Annotated[str, AfterValidator(_with_group)],
-    ],
-    BeforeValidator(without_comments),
+CaptureName = Annotated[str, like(NAME, "cannot name a capture. Use letters, digits and _.")]
+CapturePattern = Annotated[str, AfterValidator(_with_group)]
+Base64 = Annotated[str, AfterValidator(_base64)]
+Spellings = Annotated[
+    list[Spelling], BeforeValidator(_listed, json_schema_input_type=Spelling | list[Spelling])
 ]
