@@ -27,7 +27,7 @@ class AsRecorded:
         self.ignored = self._ignoring.times  # by glob
         salt = baseline.salt.encode()
         credentials = [self.named.in_bytes(each) for each in fresh.credentials] if salt else []
-        self._hider = Hider(comparison.normalizers, StandIns(salt, bool(salt)), credentials)
+        self.hider = Hider(comparison.normalizers, StandIns(salt, bool(salt)), credentials)
 
     def old(self, was: Answer) -> Answer:
         """An answer of the baseline itself."""
@@ -42,9 +42,9 @@ class AsRecorded:
             calls = [*map(_without_secret_fields, answer.calls)]
             answer = replace(answer, calls=calls, cookie_words=[])
         elif hiding == model.UNSALTED:
-            answer = self._hider.without_secrets(answer)
+            answer = self.hider.without_secrets(answer)
         answer = self.named.in_answer(answer)
-        return self._hider.without_secrets(answer) if hiding == model.SALTED else answer
+        return self.hider.without_secrets(answer) if hiding == model.SALTED else answer
 
     def in_each(self, runs: Sequence[Recording], number: int) -> list[Answer]:
         """One answer as each run gave it. The first run is the baseline."""

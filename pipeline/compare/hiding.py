@@ -6,7 +6,7 @@ are named like secrets.
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import groupby
@@ -72,11 +72,11 @@ class Hider:
         self._normalizers = Normalizers(normalizers)
         self._patterns = "\n".join(each.pattern for each in normalizers).encode(errors="replace")
         self._stand_ins, self._credentials = stand_ins, credentials
-        self._made: list[bytes] = []
+        self.made: dict[bytes, bytes] = {}  # the last answer's stand-ins, each with its secret
 
     def without_secrets(self, answer: Answer) -> Answer:
         """The same answer, if it has none."""
-        self._made = []
+        self.made = {}
         quotable = self._quotable(answer) if answer.errors else []
         hidden = replace(
             answer,
@@ -87,9 +87,9 @@ class Hider:
             calls=[self._call(answer, call) for call in answer.calls],
             effects=[self._effect(answer, effect) for effect in answer.effects],
         )
-        if not (self._made or answer.calls or answer.cookie_words):
+        if not (self.made or answer.calls or answer.cookie_words):
             return answer
-        return replace(hidden, cookie_words=[], stand_ins=list(dict.fromkeys(self._made)))
+        return replace(hidden, cookie_words=[], stand_ins=list(self.made))
 
     def _header(self, answer: Answer, name: str, value: bytes) -> bytes:
         kind = "location" if name == "location" else "header"
@@ -141,12 +141,13 @@ class Hider:
             value, hidden = text[start:end], is_hidden[start:end]
             if any(hidden):
                 return self._in_part(value, hidden)
-            return self._noted(self._stand_ins.of(value, value not in answer.cookie_words))
+            return self._stand_in(value, value not in answer.cookie_words)
 
         return pattern.spliced(text, spans, stand_in)
 
-    def _noted(self, stand_in: bytes) -> bytes:
-        self._made.append(stand_in)
+    def _stand_in(self, value: bytes, may_be_a_password: bool) -> bytes:
+        stand_in = self._stand_ins.of(value, may_be_a_password)
+        self.made[stand_in] = value
         return stand_in
 
     def _in_part(self, value: bytes, is_hidden: bytearray) -> bytes:
@@ -165,7 +166,7 @@ class Hider:
         if not found[1] or len(run) <= longest_kept or is_in_a_pattern:
             return run
         stand_in = self._stand_ins.same_shape(run, may_be_a_password=bool(longest_kept))
-        self._made.append(stand_in if longest_kept else b"")  # no report shows what is masked
+        self.made[stand_in if longest_kept else b""] = run  # no report shows what is masked
         return stand_in
 
     def _quotable(self, answer: Answer) -> list[tuple[bytes, bool]]:
@@ -181,9 +182,7 @@ class Hider:
         """PHP's warnings quote URLs and the names of session files."""
         message = error.message.encode()
         for value, may_be_a_password in (each for each in values if each[0] in message):
-            message = message.replace(
-                value, self._noted(self._stand_ins.of(value, may_be_a_password))
-            )
+            message = message.replace(value, self._stand_in(value, may_be_a_password))
         return replace(error, message=message.decode(errors="replace"))
 
 
@@ -205,17 +204,23 @@ def _places(words: Sequence[bytes], text: bytes) -> Iterator[_Span]:
             yield start, (end := start + len(word))
 
 
-def numbered(views: tuple[View, View], answers: Sequence[Answer]) -> tuple[View, View]:
-    """With a number for each stand-in. Reports then hold nothing that was made from a secret."""
+def numbered(
+    views: tuple[View, View], answers: Sequence[Answer], secrets: Mapping[bytes, bytes]
+) -> tuple[View, View, dict[bytes, bytes]]:
+    """With a number for each stand-in. Reports then hold nothing that was made from a secret.
+
+    Also gives the secret behind each number that only the new view has, from `secrets`.
+    """
     made = sorted({each for answer in answers for each in answer.stand_ins if each}, key=len)
     if not made:
-        return views
+        return (*views, {})
     finder, numbers = re.compile(b"|".join(map(re.escape, reversed(made)))), dict[bytes, int]()
 
     def number(found: re.Match[bytes]) -> bytes:
         return b"%s%d" % (PREFIX, numbers.setdefault(found[0], len(numbers) + 1))
 
-    old, new = (
-        tuple(Part(kind, finder.sub(number, text)) for kind, text in view) for view in views
-    )
-    return old, new
+    old = tuple(Part(kind, finder.sub(number, text)) for kind, text in views[0])
+    known = len(numbers)
+    new = tuple(Part(kind, finder.sub(number, text)) for kind, text in views[1])
+    only_new = list(numbers.items())[known:]
+    return old, new, {b"%s%d" % (PREFIX, n): secrets.get(each, each) for each, n in only_new}

@@ -14,7 +14,7 @@ from pipeline.requestfile.outline import Comparison
 
 
 class Pair(NamedTuple):
-    """None of it holds a secret."""
+    """None of it holds a secret, but for `secrets`, which no report may see."""
 
     was: Answer
     now: Answer
@@ -23,6 +23,7 @@ class Pair(NamedTuple):
     errors: list[PhpError]  # those that are new
     is_same: bool
     has_reordered_keys: bool
+    secrets: dict[bytes, bytes]  # the value of each HIDDEN_n that only `new` has
 
 
 class Pairs:
@@ -60,9 +61,10 @@ class Pairs:
                 was, now, errors = a, b, causes.new_in(a, b)
                 old, new = self._old.view(was), self._uncounted.view(now)
         new += causes.as_a_part(errors, self._level)
-        old, new = hiding.numbered((old, old if is_same else new), (was, now))
+        made = (self.as_recorded.hider if self._is_saved else self._hider).made
+        old, new, secrets = hiding.numbered((old, old if is_same else new), (was, now), made)
         was, now = map(self._with_hidden_names, (was, now))
-        return Pair(was, now, old, new, errors, is_same, reordered)
+        return Pair(was, now, old, new, errors, is_same, reordered, secrets)
 
     def _with_hidden_names(self, answer: Answer) -> Answer:
         hide = self.as_recorded.named.in_text
