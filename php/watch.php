@@ -39,4 +39,8 @@ call_user_func(function () {
     if ($realNow && function_exists('ini_set')) {
         ini_set('opcache.file_update_protection', (string) ($_SERVER['REQUEST_TIME'] - $realNow + 2));
     }
+
+    if (file_exists(__DIR__ . '/probes.map')) {
+        require __DIR__ . '/probes.php';
+    }
 });

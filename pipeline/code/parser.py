@@ -5,13 +5,13 @@ import re
 import tree_sitter_php
 from tree_sitter import Language, Node, Parser
 
-_PHP = Language(tree_sitter_php.language_php())
+PHP = Language(tree_sitter_php.language_php())
 _CURLY_OFFSET = re.compile(rb"(\$\w+(?:->\w+)*|\])\{([^{};\n]+)\}")
 
 
 def parse(source: bytes) -> Node:
     """The grammar lacks the old `$text{0}`, so that is read as `$text[0]`, in the same place."""
-    parser = Parser(_PHP)
+    parser = Parser(PHP)
     root = parser.parse(source).root_node
     if root.has_error and (mended := _CURLY_OFFSET.sub(rb"\1[\2]", source)) != source:
         return parser.parse(mended).root_node

@@ -25,6 +25,7 @@ def drop_unused_files(folders: Folders, store: Store, in_use: list[Tree]) -> Non
     for path in (*folders.steps.glob("install-*"), *folders.steps.glob("setup-*")):
         result = sealed.read(path, msgspec.Raw)
         in_use += [layer.changed for layer in result.records(Layer)] if result is not None else []
+    in_use += [sealed.load(path, Tree) or {} for path in folders.steps.glob("probed-*")]
     if pinned := pin.load(folders.state):
         in_use.append(pinned.tree)
     for folder in pin.replaced(folders.state):

@@ -21,7 +21,8 @@ KNOWN = json.loads((ROOT / "tests/unit/php55.json").read_text())
 
 
 def beyond_5_5(source):
-    root, found = syntax.parse(source), set()
+    # An attribute on a line of its own is a comment to an older PHP.
+    root, found = syntax.parse(re.sub(rb"(?m)^ *#\[\w+\]$", b"", source)), set()
     waiting = [root]
     while waiting:
         node = waiting.pop()

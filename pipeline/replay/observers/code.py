@@ -28,20 +28,18 @@ class CodeCheck(Observer):
     def __init__(self, app: Tree, memo: Path, key: str) -> None:
         self._files, self._memo, self._key = checked(app), memo, key
         self._known = sealed.load(memo, _Known, key) or _Known(symbols.Symbols(), {})
-        self._new = [
-            p for p, entry in self._files.items() if entry.content not in self._known.faults
-        ]
-        self.support_files = {"to-compile": b"\0".join(b"./" + path for path in self._new)}
+        self.unseen = {p: e for p, e in self._files.items() if e.content not in self._known.faults}
+        self.support_files = {"to-compile": b"\0".join(b"./" + path for path in self.unseen)}
 
     def run(self, site: Site) -> None:
         """Before setup and the requests, which may change the files."""
-        if self._known.names.functions and not self._new:
+        if self._known.names.functions and not self.unseen:
             return
         names = self._known.names
         if not names.functions:
             names = symbols.parse(_php(site, "symbols.php"))
         found: dict[bytes, tuple[int, str]] = {}
-        fields = iter(_php(site, "compile.php", "to-compile").split(b"\0") if self._new else ())
+        fields = iter(_php(site, "compile.php", "to-compile").split(b"\0") if self.unseen else ())
         for path, line, message in zip(fields, fields, fields, strict=False):
             found[self._files[path[2:]].content] = (int(line), printable(message))
         was = self._known.faults
@@ -54,14 +52,16 @@ class CodeCheck(Observer):
     def see(self, turn: Turn, answer: Answer) -> None:
         """No request bears on it."""
 
-    def finish(self, summary: Summary) -> Summary:
-        uncompilable = [
+    def uncompilable(self) -> list[PhpError]:
+        return [
             PhpError("fatal", found[1], printable(path), found[0])
             for path, entry in sorted(self._files.items())
             if (found := self._known.faults.get(entry.content))
         ]
+
+    def finish(self, summary: Summary) -> Summary:
         return msgspec.structs.replace(
-            summary, uncompilable=uncompilable, symbols=self._known.names
+            summary, uncompilable=self.uncompilable(), symbols=self._known.names
         )
 
 
