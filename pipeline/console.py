@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import NamedTuple, TextIO
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "mark": "7"}
@@ -90,6 +91,9 @@ def say(*parts: str | Styled) -> None:
 
 def note(*parts: str | Styled) -> None:
     write(render(*parts, stream=sys.stderr), sys.stderr)
+
+
+note_once = cache(note)  # for what each sandbox of a run would say again
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 
 from pipeline import console
 from pipeline.composer import user
@@ -23,7 +22,6 @@ from pipeline.workspace import pin
 
 # Part of every PHP from 8.0 on, or hopgate's own doing.
 _NEVER_MISSING = {"json", "opcache"}
-_say_once = cache(console.note)  # a crawl chooses again for each draft that it serves
 _Wanted = tuple[str, tuple[str, ...]]  # a version, and its extensions
 
 
@@ -47,7 +45,7 @@ class Machine:
             except Unavailable as error:
                 raise Unavailable(f"The {kind} runtime cannot serve this app: {error}.") from None
         if not (self.settings.runtime or self.run.passive):
-            _say_once(f"Runtime: {chosen.kind}, as {why}.")
+            console.note_once(f"Runtime: {chosen.kind}, as {why}.")
         return chosen
 
     def hops(self) -> list[str]:
@@ -87,7 +85,7 @@ class Machine:
                 )
             return old.saved.summary.instant
         if unable and not self.run.passive:
-            _say_once(
+            console.note_once(
                 f"PHP {unable} cannot load libfaketime here, so both sides use the real clock."
             )
         if unable or old.pin is None:

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from functools import cache
 from typing import Any
 
 from pipeline import console
@@ -22,7 +21,6 @@ _NO_HOST = {
     "com.docker.network.bridge.inhibit_ipv4": "true",
     "com.docker.network.enable_ipv6": "false",
 }
-_say_once = cache(console.note)
 
 
 def prepared(api: Any, owner: engine.Owner, spec: SandboxSpec) -> dict[str, ServiceKind]:
@@ -38,7 +36,7 @@ def _prepared(
         found = server.recognised(service, engine.image(api, service.image, passive=False))
         if found is None:
             if service.kind is None and server.is_named_as_one(service.image):
-                _say_once(
+                console.note_once(
                     f'The command of the service "{service.name}" is not a database server '
                     "itself, so its rows are not compared and its clock is real. Use an official "
                     'image with its own command, or give the service a "kind".'
