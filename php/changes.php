@@ -1,5 +1,5 @@
 <?php
-// Finds the files that have changed. changes.pl says where to look. Where it cannot run, every
+// Finds the files that have changed, and puts them back. changes.pl says where to look. Where it cannot run, every
 // folder is looked through each time, which finds the same and takes longer.
 
 class Changes
@@ -10,7 +10,7 @@ class Changes
     private $skipped;
     private $watcher;
     private $pipes = array();
-    private $known = array();  // by folder and name: a file's stamp, or true for a folder
+    private $known = array();  // stamps, by folder and path
     private $found = array();
 
     public function __construct(Wire $wire, Network $network, Processes $processes)
@@ -32,20 +32,72 @@ class Changes
             $command = 'unset LD_PRELOAD; LC_ALL=C exec perl ' . self::quoted($words) . ' <' . self::quoted(array($in));
             $this->watcher = $this->processes->start($command, '/', $out, '/dev/null');
         }
-        $this->lookAt($this->roots);
+        $this->lookAt($this->everywhere());
         $this->suspects();
         return array();
     }
 
-    // Three fields for each file or link that may have changed: its path, its mode, which is 0 when
-    // it is gone, and its size.
-    public function take()
+    // Four fields for each path that may have changed: the path, its mode, which is 0 when it is
+    // gone, its size and its mtime. What the last step wrote gets $mtime, unless that is empty.
+    public function take($mtime)
     {
+        $found = $this->lookAt($this->suspects());
+        $began = $found ? filemtime(__DIR__ . '/run/now') : 0;
+        $pinned = array();
+        foreach ($mtime === '' ? array() : array_filter($found) as $path => $info) {
+            $isLink = ($info['mode'] & 0170000) === 0120000;
+            if (!$isLink && $info['mtime'] >= $began && $info['mtime'] <= time() && touch($path, (int) $mtime)) {
+                $pinned[] = $path;
+            }
+        }
         $fields = array();
-        foreach ($this->lookAt($this->suspects()) as $path => $info) {
-            array_push($fields, $path, $info ? $info['mode'] : 0, $info ? $info['size'] : 0);
+        foreach ($this->after($pinned) + $found as $path => $info) {
+            array_push($fields, $path, $info ? $info['mode'] : 0, $info ? $info['size'] : 0, $info ? $info['mtime'] : 0);
         }
         return $fields;
+    }
+
+    // Four fields for each path: the path, its mode or 0, its mtime, and its content or its target.
+    // The reply is whether all went well.
+    public function restore()
+    {
+        clearstatcache(true);
+        $isDone = true;
+        $paths = array();
+        foreach (array_chunk(func_get_args(), 4) as $fields) {
+            list($path, $mode, $mtime, $content) = $fields;
+            $isDone = $this->put($path, (int) $mode, (int) $mtime, $content) && $isDone;
+            $this->processes->skip($paths[] = $path, strlen($content));
+        }
+        $this->after($paths);
+        return array((int) $isDone);
+    }
+
+    private function put($path, $mode, $mtime, $content)
+    {
+        $kind = $mode & 0170000;
+        clearstatcache();
+        $info = lstat($path);
+        $was = $info ? $info['mode'] & 0170000 : 0;
+        // A file is made anew, as a hard link or an open handle may lead to the one that is there.
+        if ($was && ($was !== 0040000 || $kind !== $was) && !($was === 0040000 ? rmdir($path) : unlink($path))) {
+            return false;
+        }
+        if ($kind === 0 || $kind === 0120000) {
+            return $kind === 0 || symlink($content, $path);
+        }
+        $isMade = $kind === 0040000 ? $was === $kind || mkdir($path) : file_put_contents($path, $content) === strlen($content);
+        return $isMade && (in_array($path, $this->roots) || chmod($path, $mode & 07777)) && touch($path, $mtime);
+    }
+
+    // Looks again once the relay itself has changed these, so that no step is blamed for it.
+    private function after(array $paths)
+    {
+        if (!$paths) {
+            return array();
+        }
+        file_put_contents(__DIR__ . '/run/rewritten', implode("\0", $paths) . "\0", FILE_APPEND);
+        return $this->lookAt($this->suspects());
     }
 
     // The content of each file, or the target of a link.
@@ -78,47 +130,65 @@ class Changes
                 $this->watcher = null;
             }
         }
-        return $this->roots;
+        return $this->everywhere();
+    }
+
+    private function everywhere()
+    {
+        return explode("\0", implode("/\0", $this->roots) . '/');
     }
 
     private function lookAt(array $paths)
     {
         clearstatcache();
-        $this->found = array();
-        foreach ($paths as $path) {
-            $slash = strrpos($path, '/');
-            $this->look((string) substr($path, 0, $slash), substr($path, $slash + 1), true);
+        $this->found = $folders = array();
+        foreach ($paths as $named) {
+            $path = rtrim($named, '/');
+            $this->look($path, $path === $named, $path !== $named);
+            $folders[self::folderOf($path)] = true;
+        }
+        foreach (array_keys(array_intersect_key($folders, $this->known)) as $folder) {
+            isset($this->known[self::folderOf($folder)][$folder]) && $this->look($folder, false, false);
         }
         return $this->found;
     }
 
     // $isNamed says that the watcher saw something happen to this very path.
-    private function look($folder, $name, $isNamed, $isGone = false)
+    private function look($path, $isNamed, $isDeep, $isGone = false)
     {
-        $path = "$folder/$name";
+        $folder = self::folderOf($path);
         $info = $isGone || isset($this->skipped[$path]) ? false : lstat($path);
         $kind = $info ? $info['mode'] & 0170000 : 0;
-        $was = isset($this->known[$folder][$name]) ? $this->known[$folder][$name] : null;
-        $now = $kind === 0040000 ? true : null;
+        $was = isset($this->known[$folder][$path]) ? $this->known[$folder][$path] : null;
+        $now = $kind === 0040000 ? "folder $info[mode] $info[mtime]" : null;
         if ($kind === 0100000 || $kind === 0120000) {
             // Times are in seconds, so a file that has just changed may change again unnoticed.
             $unsure = $info['mtime'] >= time() - 1 ? microtime() : '';
             $now = "$info[ino] $info[size] $info[mtime] $info[ctime] $unsure";
         }
-        $this->known[$folder][$name] = $now;
-        if (is_string($now) ? $isNamed || $now !== $was : is_string($was)) {
-            $this->found[$path] = is_string($now) ? $info : null;
+        $this->known[$folder][$path] = $now;
+        if ($now !== $was || ($isNamed && $now !== null)) {
+            $this->found[$path] = $now === null ? null : $info;
         }
-        if ($now === true || $was === true) {
-            $names = $now === true ? array_flip(array_filter((array) scandir($path), 'strlen')) : array();
-            unset($names['.'], $names['..']);
-            foreach ($names + (isset($this->known[$path]) ? $this->known[$path] : array()) as $inner => $unused) {
-                $this->look($path, $inner, false, $now !== true);
+        $wasFolder = strpos((string) $was, 'folder') === 0;
+        if ($kind === 0040000 ? $isDeep || !$wasFolder : $wasFolder) {
+            $inside = isset($this->known[$path]) ? $this->known[$path] : array();
+            foreach ($kind === 0040000 ? array_filter((array) scandir($path), 'strlen') : array() as $name) {
+                $inside["$path/$name"] = null;
+            }
+            unset($inside["$path/."], $inside["$path/.."]);
+            foreach (array_keys($inside) as $inner) {
+                $this->look($inner, false, true, $kind !== 0040000);
             }
         }
         if ($now === null) {
-            unset($this->known[$folder][$name], $this->known[$path]);
+            unset($this->known[$folder][$path], $this->known[$path]);
         }
+    }
+
+    private static function folderOf($path)
+    {
+        return (string) substr($path, 0, (int) strrpos($path, '/'));
     }
 
     // escapeshellarg() drops the bytes that are not letters in the locale.

@@ -1,6 +1,7 @@
 # Tells php/changes.php where to look, as PHP cannot ask the kernel for changed files by itself.
 # Usage: FOLDERS... -- SKIPPED... For each line that it reads, it prints the length of a list and
-# the list: the paths that may have changed, each ended by NUL. It ends if it cannot watch them all.
+# the list: the paths that may have changed, each ended by NUL. A folder whose contents may be new has a
+# slash at its end. It ends if it cannot watch them all.
 use strict;
 use POSIX ();
 
@@ -37,8 +38,9 @@ while (<STDIN>) {
         my @fields = unpack('(l L x4 L/Z)*', $bytes);
         while (my ($id, $mask, $name) = splice(@fields, 0, 3)) {
             my @paths = $mask & $OVERFLOW ? @roots : length $name ? "$folders{$id}/$name" : ();
-            $changed{$_} = 1 for @paths;
-            map { watch($_) } @paths if $mask & $OVERFLOW || ($mask & $FOLDER && $mask & $NEW);
+            my $is_new = $mask & $OVERFLOW || ($mask & $FOLDER && $mask & $NEW);
+            $changed{ $is_new ? "$_/" : $_ } = 1 for @paths;
+            map { watch($_) } @paths if $is_new;
         }
     }
     my $list = join('', map { "$_\0" } keys %changed);

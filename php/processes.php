@@ -117,6 +117,14 @@ class Processes
         return $isServer ? 'a fork of the server' : str_replace(PHP_BINARY, 'php', $command);
     }
 
+    // The file has been put back as it was, and only what comes after that is new.
+    public function skip($path, $size)
+    {
+        if (isset($this->drained[$path])) {
+            $this->drained[$path] = $size;
+        }
+    }
+
     // What has been appended to a file since the last time. Of a huge amount, the start and the end.
     public function drain($path, $start = 0, $isOurs = true)
     {

@@ -98,9 +98,9 @@ class Relay
         return array((int) (bool) Network::connect($address));
     }
 
-    public function start($command, $folder, $calls)
+    public function start($command, $folder, $calls, $seed)
     {
-        $this->processes->setClock($calls);
+        $this->setMoment($calls, $seed);
         $output = "$this->run/job" . count($this->jobs);
         $this->jobs[] = array($this->processes->start($command, $folder, $output, $output), $output);
         return array(count($this->jobs) - 1);
@@ -140,11 +140,19 @@ class Relay
         return array((int) ($this->servers->idle() !== null), $this->processes->drain("$this->run/log"));
     }
 
+    // Makes the servers forget what they keep in memory from one request to the next.
+    public function forget()
+    {
+        $this->servers->stop(1);
+        touch("$this->run/forget");
+        return array();
+    }
+
     // Sends the answer as data frames. For the reply, see endTurn().
-    public function request($message, $seconds, $limit, $calls)
+    public function request($message, $seconds, $limit, $calls, $seed)
     {
         $server = $this->servers->idle();
-        $this->beginTurn($calls);
+        $this->beginTurn($calls, $seed);
         $ending = $server === null ? 'died' : $this->servers->exchange($server, $message, $seconds, $limit);
         $left = $ending === 'answered' ? $this->settle($seconds) : array();
         $log = $this->processes->drain("$this->run/log");
@@ -158,10 +166,10 @@ class Relay
     }
 
     // As request(), for a shell command. Its output is the answer.
-    public function command($script, $folder, $seconds, $limit, $calls)
+    public function command($script, $folder, $seconds, $limit, $calls, $seed)
     {
         $output = "$this->run/output";
-        $this->beginTurn($calls);
+        $this->beginTurn($calls, $seed);
         $process = $this->processes->start($script, $folder, $output, $output);
         $deadline = microtime(true) + $seconds;
         do {
@@ -180,10 +188,17 @@ class Relay
         return $this->endTurn($ending, $code, $this->processes->drain("$this->run/log"), $left);
     }
 
-    private function beginTurn($calls)
+    // The file holds the seed, and its mtime is the real time. ext4 would flush a truncated file.
+    private function setMoment($calls, $seed)
     {
         $this->processes->setClock($calls);
-        touch("$this->run/now");
+        unlink("$this->run/now");
+        file_put_contents("$this->run/now", $seed);
+    }
+
+    private function beginTurn($calls, $seed)
+    {
+        $this->setMoment($calls, $seed);
         $this->network->startCounting();
     }
 

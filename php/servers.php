@@ -177,12 +177,12 @@ class Servers
         return null;
     }
 
-    public function stop()
+    public function stop($keep = 0)
     {
-        foreach ($this->running as $port => $process) {
+        foreach (array_slice($this->running, $keep, null, true) as $port => $process) {
             proc_terminate($process, 9);
             $this->release($port);
+            unset($this->running[$port]);
         }
-        $this->running = array();
     }
 }

@@ -2,6 +2,8 @@
 // Runs before each of the app's scripts, and tells hopgate how it ended, which files it loaded and
 // where it sent its log. It leaves no variable or function behind for the app to trip over.
 
+require __DIR__ . '/forget.php';
+
 call_user_func(function () {
     $told = 0;
     $tell = require __DIR__ . '/tell.php';

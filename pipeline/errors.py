@@ -17,6 +17,10 @@ class Damaged(HopgateError):
     """One of hopgate's stored files is not what was written."""
 
 
+class CannotRewind(Exception):
+    """A sandbox cannot be taken back to an earlier state, so a new one must be opened."""
+
+
 def explain(error: HopgateError | OSError) -> str:
     """The message for a failure, the operating system's included."""
     if isinstance(error, HopgateError):

@@ -24,6 +24,7 @@ from pipeline.gate.step import Step
 from pipeline.gate.worktree import SAVED
 from pipeline.once import once
 from pipeline.recording import stored
+from pipeline.recording.model import STEADIED
 from pipeline.recording.stored import Recording
 from pipeline.report.files import Files
 from pipeline.workspace import pin, sealed, state
@@ -80,6 +81,12 @@ class Baseline:
         if (found := self._standing()) is None:
             raise HopgateError("There is no baseline. Record it with `hopgate replay:baseline`.")
         return found
+
+    @once
+    def is_steadied(self) -> bool:
+        """A hop is replayed as its baseline was, which an earlier release may have recorded."""
+        found = self._standing()
+        return found is None or STEADIED in found.summary.holds
 
     def other_run(self) -> Recording | None:
         """The old app ran twice for the baseline. A saved recording holds one run."""

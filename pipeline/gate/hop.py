@@ -34,7 +34,15 @@ class Hop:
         self._baseline, self._working = baseline, baseline.old.working
         self._test_command = settings.hop(version).test
         self.side = side = Side(
-            version, version, True, self._source, folders, settings, requests, baseline.machine
+            version,
+            version,
+            True,
+            self._source,
+            folders,
+            settings,
+            requests,
+            baseline.machine,
+            baseline.is_steadied,
         )
 
         def path(step: str) -> Path:

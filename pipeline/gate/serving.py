@@ -31,6 +31,7 @@ def installed(side: Side) -> SiteSpec:
         Upstreams(Authority(steps / "ca"), file.recorded_calls, file.mocks, serve.outbound.ignore),
         side.machine.instant(),
         dumps=file.dumps,
+        is_steadied=side.is_steadied(),
     )
 
 
@@ -78,6 +79,7 @@ def opened_for(spec: SiteSpec, setup: Sealed[bool] | None) -> Iterator[Site]:
 def serve(site: Site, setup: Sealed[bool] | None) -> None:
     """Setup runs here, unless its result could be kept as files."""
     site.pin_clock()
+    site.changes.begin()
     with site.timed("services"):
         site.sandbox.await_services()
     if (command := site.spec.serve.setup) and (setup is None or setup.meta):
@@ -86,6 +88,7 @@ def serve(site: Site, setup: Sealed[bool] | None) -> None:
         traces.backdate(site)
         site.daemons = site.others_running()
     site.serve()
+    site.changes.start_over()
 
 
 @contextmanager

@@ -47,6 +47,7 @@ class Side:
     settings: Settings
     requests: Requests
     machine: Machine
+    is_steadied: Callable[[], bool] = lambda: True
 
     def php(self) -> Php:
         return self.machine.php(self.version, self.is_hop)
@@ -99,7 +100,13 @@ class Side:
 
     def _setup_inputs(self) -> object:
         serving = self.requests.outline().serving
-        return self.source().digest, serving, self.environment(), self.machine.instant()
+        return (
+            self.source().digest,
+            serving,
+            self.environment(),
+            self.machine.instant(),
+            self.is_steadied(),
+        )
 
     def _set_up(self, writer: Writer) -> bool:
         outline = self.requests.outline()

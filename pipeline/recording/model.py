@@ -16,7 +16,18 @@ HIDDEN_ERRORS = "the errors of jobs, of exception handlers and of the app's own 
 CODE = "what the old PHP could compile and call"
 WRITES, HEADERS = "the files and rows that requests wrote", "most headers, and cookies' values"
 CONNECTIONS = "SMTP and refused connections"
-HOLDS = (CALL_HEADERS, BACKGROUND, ROW_ORDER, HIDDEN_ERRORS, CODE, WRITES, HEADERS, CONNECTIONS)
+STEADIED = "seeded random numbers and pinned file times"
+HOLDS = (
+    CALL_HEADERS,
+    BACKGROUND,
+    ROW_ORDER,
+    HIDDEN_ERRORS,
+    CODE,
+    WRITES,
+    HEADERS,
+    CONNECTIONS,
+    STEADIED,
+)
 # The ways in which saved recordings have hidden their secrets.
 FIELDS_ONLY, UNSALTED, SALTED = "fields only", "unsalted", "salted"
 UNCAUGHT = "uncaught"  # the level of an exception that only the app's own handler took

@@ -5,12 +5,15 @@ import socket
 import struct
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pipeline.console import quoted
 from pipeline.errors import HopgateError
 
 Field = bytes | str | int | float
+Moment = tuple[bytes, str]  # the pinned clock's counter, and the seed
+_ANY_TIME = (b"", "")
 _HEAD = struct.Struct(">cII")
 _LENGTH = struct.Struct(">I")
 _PATIENCE = 120  # seconds beyond a command's own limit before the relay counts as stuck
@@ -64,15 +67,22 @@ class Relay:
             else:
                 data(payload)
 
-    def start(self, command: str, folder: str, clock: bytes = b"") -> bytes:
-        return self.ask("start", command, folder, clock)[0]
+    def start(self, command: str, folder: str, moment: Moment = _ANY_TIME) -> bytes:
+        return self.ask("start", command, folder, *moment)[0]
 
     def finish(self, job: bytes, seconds: float) -> Finished:
         code, output = self.ask("finish", job, seconds, seconds=seconds)
         return Finished(int(code) if code else None, output)
 
-    def run(self, command: str, folder: str, seconds: float, clock: bytes = b"") -> Finished:
-        return self.finish(self.start(command, folder, clock), seconds)
+    def run(
+        self, command: str, folder: str, seconds: float, moment: Moment = _ANY_TIME
+    ) -> Finished:
+        return self.finish(self.start(command, folder, moment), seconds)
+
+    def hang_up(self) -> None:
+        """From another thread. Whatever waits for the sandbox then fails."""
+        with suppress(OSError):
+            self._link.shutdown(socket.SHUT_RDWR)
 
     def _take(self, size: int) -> bytes:
         while len(self._buffer) < size:

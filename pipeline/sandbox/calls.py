@@ -17,7 +17,7 @@ from pipeline.proxy.har import Entry
 from pipeline.proxy.matcher import Matcher
 from pipeline.proxy.message import ProxyRequest
 from pipeline.proxy.mocks import Mock
-from pipeline.proxy.responder import Responder
+from pipeline.proxy.responder import RECORDED, Responder
 from pipeline.recording.model import REFUSED, SMTP, Call, Effect
 from pipeline.runtime.relay import Relay
 
@@ -97,6 +97,7 @@ class CallCatcher:
         self._responder: Responder | None = None
         self._connections: dict[int, Connection] = {}
         self._calls: list[Call] = []
+        self.asked: list[ProxyRequest] = []  # each may have used up a recorded answer
         self._conversations: dict[int, Conversation] = {}
         self._mail_channels: set[int] = set()
         self._mail_hosts: set[bytes] = set()
@@ -162,6 +163,8 @@ class CallCatcher:
         upstreams = self._world
         if self._responder is None:
             matcher = Matcher(upstreams.entries, upstreams.ignore)
+            for request in self.asked:
+                matcher.match(request)
             self._responder = Responder(matcher, self._note, upstreams.mocks)
             self._responder.may_pass, self._responder.keep = (
                 upstreams.lets_through,
@@ -171,6 +174,11 @@ class CallCatcher:
 
     def _note(self, request: ProxyRequest, _: int, outcome: str, why: str) -> None:
         self._calls.append(_call(request, outcome, why))
+        self.asked += [request] * (outcome == RECORDED)
+
+    def rewind(self, asked: Sequence[ProxyRequest]) -> None:
+        if len(asked) != len(self.asked):
+            self._responder, self.asked = None, list(asked)
 
     async def _settle(self) -> None:
         while pending := [each.pending for each in self._connections.values() if each.pending]:
@@ -214,7 +222,7 @@ class CallCatcher:
     def start_over(self) -> None:
         """Setup's calls must not use up the answers of a replay."""
         self.take((), Refused())
-        self._responder, self._mails = None, []
+        self._responder, self._mails, self.asked = None, [], []
         # Only now, as setup may have started a mail server of its own.
         self._relay.ask("take", *(f"127.0.0.1:{port}" for port in _MAIL_PORTS))
 

@@ -1,11 +1,9 @@
 """The app in a sandbox: run commands beside it, serve it, and read its files."""
 
 import os
-import random
-import struct
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,11 +25,14 @@ from pipeline.runtime.protocol import (
 from pipeline.runtime.relay import Finished
 from pipeline.sandbox import locales, own_settings, servers, support
 from pipeline.sandbox.calls import CallCatcher, Refused, Upstreams
+from pipeline.sandbox.changes import Changes
+from pipeline.sandbox.clock import Clock
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 from pipeline.workspace.tree import FileInfo, Tree
 
 COMMAND_SECONDS = 1800
+_FOLDERS = {in_tree(path): tree.FOLDER for path in (APP, TMP)}
 # The variables in which an official image describes its build, and so differs from the next.
 _IMAGES_OWN = (
     "PHP_(?:VERSION|(?:ASC_)?URL|SHA256|MD5|FILENAME|EXTRA_.*|.*FLAGS)|PHPIZE_DEPS|GPG_KEYS"
@@ -54,6 +55,7 @@ class SiteSpec:
     more_mounts: Sequence[str] = ()
     unwritten_env: Mapping[str, str] = field(default_factory=dict)  # unlike serve.env, in no file
     dumps: Mapping[str, Dump] = field(default_factory=dict)
+    is_steadied: bool = True  # false where the baseline is older than seeds and pinned file times
 
     @property
     def server(self) -> servers.Server:
@@ -79,7 +81,7 @@ def opened(spec: SiteSpec) -> Iterator["Site"]:
         spec.upstreams if not root else None
     )  # with no isolation there is nothing to intercept
     ca = upstreams.authority.certificate.read_bytes() if upstreams else None
-    files = {in_tree(path): tree.FOLDER for path in (APP, TMP)} | spec.files
+    files = _FOLDERS | spec.files
     extra = {
         **spec.server.support_files(upstreams.authority if upstreams else None),
         **spec.support_files,
@@ -95,10 +97,10 @@ def opened(spec: SiteSpec) -> Iterator["Site"]:
         unwanted = _IMAGES_OWN if sandbox_spec.online else f"{_IMAGES_OWN}|(?i:.*_proxy)"
         (now,) = sandbox.relay.ask("hello", unwanted, *map("=".join, environment.items()))
         site = Site(spec, sandbox, int(now))
-        if upstreams is None:
-            yield site
-            return
-        with closing(CallCatcher(sandbox.relay, upstreams)) as site.outbound:
+        with ExitStack() as stack:
+            stack.callback(site.changes.close)
+            if upstreams is not None:
+                site.outbound = stack.enter_context(closing(CallCatcher(sandbox.relay, upstreams)))
             yield site
 
 
@@ -113,10 +115,9 @@ class Site:
         self.own_settings = own_settings.OwnSettings()
         self.missing_locales: list[str] = []
         self.daemons: list[str] = []  # what setup left running
-        # Each look at the clock moves it by a tick, since a frozen one hangs uniqid(). The number
-        # of looks differs between PHP versions, so fractions of a second cannot be the same on
-        # both sides. They are made to vary between runs too, where replay:learn can see it.
-        self._tick_ns = random.randrange(1000, 2000)
+        self.clock = Clock(spec.instant, spec.is_steadied)
+        files = _FOLDERS | spec.files
+        self.changes = Changes(sandbox, self.root, files, spec.store, spec.logs.parent)
 
     @contextmanager
     def timed(self, name: str) -> Iterator[None]:
@@ -127,26 +128,20 @@ class Site:
     def pin_clock(self) -> None:
         if self.spec.instant is None:
             return
-        settings = {
-            "LD_PRELOAD": support.CLOCK_LIBRARY,
-            # No decimal point: the library reads this in whatever locale the app has set.
-            "FAKETIME": f"@{self.spec.instant} i{self._tick_ns}5e-10",
-            "FAKETIME_FMT": "%s",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-            "NO_FAKE_STAT": "1",
-        }
-        if self.relay.ask("pinClock", *map("=".join, settings.items())) != [b"1"]:
+        if self.relay.ask("pinClock", *map("=".join, self.clock.variables().items())) != [b"1"]:
             raise HopgateError("The clock could not be pinned. Set serve.clock to false.")
 
-    def _clock_at(self, second: int) -> bytes:
-        """Moves the databases' clocks there, and gives what moves PHP's."""
+    def _moment(self, second: int, of: str) -> tuple[bytes, str]:
+        """Moves the databases' clocks there, and gives what moves PHP's, and the seed."""
         if self.spec.instant is not None:
             self.sandbox.set_clock(self.spec.instant + second)
-        nanoseconds = second * 10**9 + random.randrange(10**6, 2 * 10**8)
-        return struct.pack("<Q", nanoseconds // self._tick_ns)
+        return self.clock.ticks(second), self.clock.seed(second, of)
 
     def run(self, command: str, second: int = 0, folder: str = APP) -> Finished:
-        return self.relay.run(command, self.root + folder, COMMAND_SECONDS, self._clock_at(second))
+        moment = self._moment(second, "command")
+        done = self.relay.run(command, self.root + folder, COMMAND_SECONDS, moment)
+        self.changes.look(self.clock.mtime(second))
+        return done
 
     def require(self, what: str, command: str, folder: str = APP, advice: str = "") -> None:
         version = self.spec.php.version
@@ -204,10 +199,11 @@ class Site:
     def _turn(self, what: Sequence[str | bytes], seconds: float, second: int) -> Exchange:
         pieces: list[bytes] = []
         ending, code, log, names, refused, left, *mails = self.relay.ask(
-            *(*what, seconds, content.BODY_LIMIT, self._clock_at(second)),
+            *(*what, seconds, content.BODY_LIMIT, *self._moment(second, "step")),
             seconds=2 * seconds,  # the answer, then the wait for what it left running
             data=pieces.append,
         )
+        self.changes.look(self.clock.mtime(second))
         return Exchange(
             ending.decode(),
             b"".join(pieces),

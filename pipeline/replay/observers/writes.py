@@ -19,10 +19,12 @@ from pipeline.recording.model import Answer, Effect, Summary
 from pipeline.replay import sqlite
 from pipeline.replay.observer import Observer, Turn
 from pipeline.runtime.protocol import APP
-from pipeline.sandbox.changes import Change, Changes, File
+from pipeline.sandbox.changes import Change, File
 from pipeline.sandbox.site import Site
+from pipeline.workspace import sealed
 
 _MOST_NAMED = 1000
+_MOST_PARSED = 4
 _LONGEST_DIFF = 4 << 20
 _USUAL_MODE = stat.S_IFREG | 0o644
 _TEXT_KEY = re.compile(rb", table [^,]*, .*='")
@@ -44,23 +46,17 @@ def is_left_out(path: bytes) -> bool:
 
 
 class Writes(Observer):
-    """It is made before setup runs, and must come after the other observers that add rows."""
+    """It must come after the other observers that add rows."""
 
     def __init__(self, site: Site) -> None:
         self._is_cache_table = re.compile(assets.table("writes")["tables"].encode(), re.I).fullmatch
-        self._changes = Changes(site, lambda path: not is_left_out(path))
-        self._databases: dict[bytes, dict[str, sqlite.Table]] = {}
+        self._changes = site.changes
+        self._tables: dict[str, dict[str, sqlite.Table]] = {}  # the last few, by content
         self._left_out: set[bytes] = set()
-
-    def start(self) -> None:
-        """What setup wrote is no request's doing."""
-        for _ in self._changes.take():
-            pass
-        self._changes.written.clear()
 
     def see(self, turn: Turn, answer: Answer) -> None:
         databases: dict[bytes, dict[bytes, File | None]] = {}
-        for change in self._changes.take():
+        for change in self._changes.take(lambda path: not is_left_out(path)):
             if (found := self._part_of_a_database(change)) is None:
                 answer.effects.append(Effect("write", _name(change.path), _described(change)))
             else:
@@ -72,7 +68,6 @@ class Writes(Observer):
         answer.effects = kept
 
     def finish(self, summary: Summary) -> Summary:
-        self._changes.close()
         written = sorted(self._changes.written)
         left_out = [_name(path) for path in written if is_left_out(path)]
         return replace(
@@ -98,20 +93,21 @@ class Writes(Observer):
 
     def _rows(self, path: bytes, before: dict[bytes, File | None]) -> list[Effect]:
         now = {suffix: self._changes.held(path + suffix) for suffix in (b"", *sqlite.BESIDE)}
-
-        def read(files: dict[bytes, File | None]) -> dict[str, sqlite.Table]:
-            return sqlite.tables(
-                {s: file.data for s in now if (file := files[s])} if files[b""] else {}
-            )
-
         try:
-            old = self._databases.get(path) or read(now | before)
-            new = self._databases[path] = read(now)
+            old, new = self._read(now | before), self._read(now)
         except sqlite3.Error:  # it is compared as any other file
-            self._databases.pop(path, None)
             change = Change(path, (now | before)[b""], now[b""])
             return [Effect("write", _name(path), _described(change))]
         return list(sqlite.changed_rows(content.as_text(_name(path)), old, new))
+
+    def _read(self, files: dict[bytes, File | None]) -> dict[str, sqlite.Table]:
+        parts = {end: file.data for end, file in files.items() if file and end != b"-shm"}
+        parts = parts if b"" in parts else {}
+        key = sealed.digest(list(parts.items()))
+        self._tables[key] = found = self._tables.pop(key, None) or sqlite.tables(parts)
+        if len(self._tables) > _MOST_PARSED:
+            del self._tables[next(iter(self._tables))]
+        return found
 
 
 def _described(change: Change) -> bytes:
