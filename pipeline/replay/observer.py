@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from pipeline.recording.model import Answer, Summary
+from pipeline.recording.model import Answer, Effect, Summary
 from pipeline.replay.phplog import Log
 from pipeline.sandbox.site import Exchange
 
@@ -15,6 +15,7 @@ class Turn:
     second: int  # of the pinned clock
     exchange: Exchange
     log: Log
+    rows: list[Effect]  # those that it wrote to the database services
     ends_sequence: bool
 
 

@@ -4,10 +4,11 @@ import datetime
 import decimal
 import json
 import struct
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pymysql.charset import charset_by_name
 from pymysql.protocol import MysqlPacket
@@ -44,11 +45,20 @@ class Statement:
     sql: str
 
 
+class Logged(NamedTuple):
+    """A changed row as the log has it."""
+
+    table_map: bytes
+    head: bytes  # of its event, up to the rows
+    images: list[bytes]  # an update has two
+
+
 @dataclass(frozen=True)
 class Written:
     definition: Definition
     old: Row | None
     new: Row | None
+    logged: Logged | None = None  # None for a row that a foreign key changed
 
 
 class _NoServer:
@@ -74,10 +84,16 @@ class Binlog:
         self._at = int(self._tail(0, 0)[0])
         self._tables: dict[int, Any] = {}
         self._definitions: dict[int, Definition] = {}
+        self._maps: dict[int, bytes] = {}
 
     def _tail(self, start: int, most: int) -> list[bytes]:
         path = f"{self._folder}/{self._name}"
         return self._relay.ask("helper", "Forwards", "tail", path, start, most)
+
+    def description(self) -> bytes:
+        """The log's first event, which says how the others are written."""
+        data = self._tail(_START, 4096)[1]
+        return data[: _HEAD.unpack_from(data)[3]]
 
     def new_events(self) -> list[bytes]:
         events: list[bytes] = []
@@ -107,18 +123,23 @@ class Binlog:
         if found := statement(event):
             yield found
         elif kind == BINLOG.TABLE_MAP_EVENT:
-            self._map(self._parsed(_TableMap, event))
+            self._map(parsed := self._parsed(_TableMap, event))
+            self._maps[parsed.table_id] = event
         elif kind in _ROWS:
             parsed = self._parsed(_ROWS[kind], event)
             definition = self._definitions[parsed.table_id]
+            head, images = event[: _HEAD.size + parsed.packet.read_bytes], _images(parsed, event)
             for each in parsed.rows:
+                old: Row | None
+                new: Row | None
                 if "values" not in each:
                     old, new = (_row(definition, each, side) for side in ("before_", "after_"))
-                    yield Written(definition, old, new)
                 elif _ROWS[kind] is row_event.WriteRowsEvent:
-                    yield Written(definition, None, _row(definition, each))
+                    old, new = None, _row(definition, each)
                 else:
-                    yield Written(definition, _row(definition, each), None)
+                    old, new = _row(definition, each), None
+                own = [images.popleft() for row in (old, new) if row is not None]
+                yield Written(definition, old, new, Logged(self._maps[parsed.table_id], head, own))
 
     def _parsed(self, kind: Any, event: bytes) -> Any:
         options = dict.fromkeys(
@@ -142,6 +163,20 @@ class Binlog:
             if hasattr(logged, "size"):
                 logged.enum_values = _Choices(enumerate(["", *choices]))
                 logged.set_values = [*choices, *map(str, range(len(choices), 64))]
+
+
+def _images(parsed: Any, event: bytes) -> deque[bytes]:
+    """Fills with the bytes of each row, as the library reads them."""
+    found: deque[bytes] = deque()
+    read, packet = parsed._read_column_data, parsed.packet
+
+    def noting(*arguments: Any) -> Any:
+        start, values = packet.read_bytes, read(*arguments)
+        found.append(event[_HEAD.size + start : _HEAD.size + packet.read_bytes])
+        return values
+
+    parsed._read_column_data = noting
+    return found
 
 
 class _Choices(dict[int, str]):

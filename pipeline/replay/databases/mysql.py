@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -11,7 +11,8 @@ import pymysql
 from pipeline.replay.databases import binlog
 from pipeline.replay.databases.binlog import Binlog, Statement, Written
 from pipeline.replay.databases.changes import Changes
-from pipeline.replay.databases.mysql_schema import Cascade, Connection, Definition, Schema
+from pipeline.replay.databases.mysql_schema import Cascade, Connection, Definition, Schema, quoted
+from pipeline.replay.databases.mysql_undo import Mark, Undo
 from pipeline.replay.rows import Row
 from pipeline.runtime.protocol import Database
 from pipeline.runtime.relay import Relay
@@ -30,7 +31,17 @@ class Mysql:
         self._now = Connection(relay, database)
         self._schema = Schema(self._now)
         self._log = Binlog(relay, database, self._schema, self._now.rows("SHOW BINARY LOGS")[-1][0])
+        self._undo: Undo | None = None  # from the first mark on
         self._remember()
+
+    def mark(self) -> Mark:
+        if self._undo is None:
+            self._undo = Undo(Connection(self._relay, self._database), self._log.description())
+        return self._undo.mark()
+
+    def rewind(self, mark: Mark) -> None:
+        if self._undo and self._undo.rewind(mark):
+            self._remember()
 
     def read(self, changes: Changes) -> None:
         if not (events := self._log.new_events()):
@@ -39,15 +50,19 @@ class Mysql:
         if any(not _TRANSACTION.match(each.sql) for each in statements):
             self._schema.refresh()
         gone: defaultdict[tuple[str, str], list[Written]] = defaultdict(list)
-        for each in self._committed(events):
+        done = self._committed(events)
+        for each in done:
             if isinstance(each, Statement):
                 changes.statement(each.database or self._database.name, each.sql)
             elif (table := each.definition.table).database != "mysql":
                 changes.add(table, each.old, each.new)
                 gone[table.database, table.name] += [each] if each.old else []
         seen: set[object] = set()
-        for written in gone.values():
-            self._follow(written, changes, seen)
+        cascaded = [each for written in gone.values() for each in self._follow(written, seen)]
+        for each in cascaded:
+            changes.add(each.definition.table, each.old, each.new, whole=True)
+        if self._undo:  # they are known as they were before the request, so they are put back last
+            self._undo.note([*cascaded, *done])
         self._remember()
 
     def _committed(self, events: Sequence[bytes]) -> list[Statement | Written]:
@@ -78,7 +93,7 @@ class Mysql:
         if self._schema.cascades:
             self._before.rows("START TRANSACTION WITH CONSISTENT SNAPSHOT")
 
-    def _follow(self, written: Sequence[Written], changes: Changes, seen: set[object]) -> None:
+    def _follow(self, written: Sequence[Written], seen: set[object]) -> Iterator[Written]:
         if not written:
             return
         parent = written[0].definition.table
@@ -87,9 +102,8 @@ class Mysql:
                 found = self._cascaded(cascade, written)
                 found = [each for each in found if (cascade.table, repr(each.old)) not in seen]
                 seen.update((cascade.table, repr(each.old)) for each in found)
-                for each in found:
-                    changes.add(each.definition.table, each.old, each.new, whole=True)
-                self._follow(found, changes, seen)
+                yield from found
+                yield from self._follow(found, seen)
 
     def _cascaded(self, cascade: Cascade, written: Sequence[Written]) -> list[Written]:
         columns = self._schema.columns_of(cascade)
@@ -123,12 +137,9 @@ def _select(
     columns: Sequence[str],
     wanted: Sequence[tuple[object, ...]],
 ) -> list[Row]:
-    def quoted(name: str) -> str:
-        return "`" + name.replace("`", "``").replace("%", "%%") + "`"
-
     table = definition.table
     names = [column.name for column in definition.columns if column.name]
-    source = f"{quoted(table.database)}.{quoted(table.name)}"
+    source = quoted(table.database, table.name)
     one = "(" + " AND ".join(f"{quoted(name)} = %s" for name in columns) + ")"
     found: list[Row] = []
     for start in range(0, len(wanted), _AT_ONCE):

@@ -26,6 +26,11 @@ _CASCADES = """
 """
 
 
+def quoted(*names: str) -> str:
+    """For a statement that has values too, in which % is special."""
+    return ".".join("`" + name.replace("`", "``").replace("%", "%%") + "`" for name in names)
+
+
 class Connection:
     def __init__(self, relay: Relay, database: Database) -> None:
         self._client = pymysql.connect(

@@ -6,8 +6,10 @@ from typing import Any
 import pg8000.native
 
 from pipeline import assets
+from pipeline.errors import CannotRewind
 from pipeline.replay.databases.changes import Changes, Table
 from pipeline.replay.databases.link import Link
+from pipeline.replay.databases.postgres_copies import Copies, Copy
 from pipeline.replay.rows import Row
 from pipeline.runtime.protocol import Database
 from pipeline.runtime.relay import Relay
@@ -25,14 +27,56 @@ class Postgres:
     def __init__(self, relay: Relay, database: Database) -> None:
         self._relay, self._database = relay, database
         self._sql = assets.table("databases")["postgres"]["watching"]
-        self._cluster = self._connect("postgres")
-        self._watched: dict[str, Any] = {}
         self._keys: dict[tuple[str, str], Table] = {}
         self._reads = 0
+        self._marked_at: object = None
+        self._prepared: set[str] = set()
+        self._copies = Copies(lambda: self._connect("template1"))
+        self._watch_all()
+        self.is_pinned = self._cluster.run(self._sql["stands_still"]) == [[True]]
+
+    def mark(self) -> Copy:
+        if self._copies.current is None or self._progress() != self._marked_at:
+            used = {name for name, each in self._watched.items() if each.run(self._sql["is_used"])}
+            names = list(self._watched)
+            self._let_go()
+            self._copies.make(names, used)
+            self._watch_all()
+            self._marked_at = self._progress()
+        assert self._copies.current is not None
+        return self._copies.current
+
+    def rewind(self, mark: Copy) -> None:
+        if mark is self._copies.current and self._progress() == self._marked_at:
+            return
+        unused = (each for name, each in self._watched.items() if name not in mark.copies)
+        if list(self._watched) != mark.names or any(e.run(self._sql["is_used"]) for e in unused):
+            raise CannotRewind
+        self._let_go()
+        self._copies.restore(mark)
+        self._watch_all()
+        self._marked_at = self._progress()
+
+    def _progress(self) -> object:
+        """A sequence moves outside of transactions."""
+        if not self._cluster.run(self._sql["lists_sequences"]):
+            return object()
+        moved = [each.run(self._sql["sequences"]) for each in self._watched.values()]
+        return self._cluster.run(self._sql["state"]), moved
+
+    def _watch_all(self) -> None:
+        self._cluster = self._connect("postgres")
+        self._watched: dict[str, Any] = {}
         for name in self._names():
             self._watch(name)
         self._state = self._cluster.run(self._sql["state"])
-        self.is_pinned = self._cluster.run(self._sql["stands_still"]) == [[True]]
+
+    def _let_go(self) -> None:
+        """A database cannot be copied or dropped while it has a connection or a slot."""
+        self._keys.clear()
+        for connection in self._watched.values():
+            connection.run(self._sql["drop_slot"])
+            connection.close()
 
     def _connect(self, name: str) -> Any:
         link = Link(self._relay, self._database)
@@ -45,7 +89,10 @@ class Postgres:
 
     def _watch(self, name: str) -> Any:
         connection = self._cluster if name == "postgres" else self._connect(name)
-        connection.run(self._sql["prepare"])
+        connection.run(self._sql["session"])
+        if name not in self._prepared:
+            connection.run(self._sql["prepare"])
+            self._prepared.add(name)
         connection.run(self._sql["slot"])
         self._watched[name] = connection
         return connection
