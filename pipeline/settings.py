@@ -3,6 +3,7 @@
 These are plain dataclasses so that a cached rerun can read them without importing pydantic.
 """
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -28,7 +29,8 @@ VERSIONS = (
     "8.4",
     "8.5",
 )
-WORDS = ("app", "file", "out", "from", "runtime", "image", "install", "dry-run")
+WORDS = ("app", "file", "out", "from", "runtime", "image", "install", "jobs", "dry-run")
+_MOST_JOBS = 64
 _CHOICES = ("runtime", "sandbox")
 _SWITCH = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
@@ -82,16 +84,25 @@ class Settings(_Strict):
     composer_image: str = "composer:{composer}"
     composer: str | None = None
     install: bool = True
+    jobs: int | None = None
 
     def __post_init__(self) -> None:
         ladder = [hop.php for hop in self.hops]
         if ladder != sorted(set(ladder)):
             raise ValueError("hops must go up, each version once. Put them in order.")
+        if self.jobs is not None and not 1 <= self.jobs <= _MOST_JOBS:
+            raise ValueError(f"jobs must be a number from 1 to {_MOST_JOBS}. Correct it.")
         for text in (*self.php, *self.image.keys() - {"*"}, *filter(None, [self.from_])):
             version(text)
         for name in (*self.extensions, *self.waived_extensions):
             if not re.fullmatch(r"[\w -]+", name):
                 raise ValueError(f'"{name}" is not the name of a PHP extension. Correct it.')
+
+    @property
+    def sandboxes(self) -> int:
+        """How many may run side by side."""
+        usable = getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))
+        return self.jobs or min(len(usable(0)), _MOST_JOBS)
 
     @property
     def has_upgrades(self) -> bool:
@@ -152,6 +163,10 @@ def overridden(settings: Settings, words: Mapping[str, str], here: Path) -> Sett
         changes["from_"] = words["from"]
     if "image" in words:
         changes["image"] = {"*": words["image"]}
+    if "jobs" in words:
+        if not re.fullmatch("[0-9]{1,2}", jobs := words["jobs"]) or not 0 < int(jobs) <= _MOST_JOBS:
+            raise HopgateError(f"jobs={jobs}: write a number from 1 to {_MOST_JOBS}.")
+        changes["jobs"] = int(jobs)
     if "runtime" in words:
         if words["runtime"].lower() not in ("native", "docker"):
             raise HopgateError(f"runtime={words['runtime']}: write native or docker.")

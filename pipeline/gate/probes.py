@@ -105,7 +105,6 @@ def _uncompilable(spec: SiteSpec, edited: Tree) -> set[str]:
             spec,
             files=tree.merged({}, tree.under(in_tree(APP), check.unseen)),
             serve=spec.serve.model_copy(update={"services": []}),
-            support_files=check.support_files,
             dumps={},
         )
         with opened(alone) as site:

@@ -1,15 +1,18 @@
 """Replays the requests on one side, with every observer watching."""
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial, reduce
 
 import msgspec
 
 from pipeline import console
 from pipeline.gate import broken, serving
 from pipeline.gate.side import Side, laid_over
-from pipeline.recording.model import FORMAT, HOLDS, Answer, Summary
+from pipeline.recording.model import FORMAT, HOLDS, STEADIED, Answer, Summary
+from pipeline.replay import abreast
 from pipeline.replay.observer import Observer
 from pipeline.replay.observers.apache import ApachesWords
 from pipeline.replay.observers.background import Background
@@ -24,15 +27,32 @@ from pipeline.replay.observers.mail import Mail
 from pipeline.replay.observers.reach import Reach
 from pipeline.replay.observers.source import LeakedSource
 from pipeline.replay.observers.writes import Writes
-from pipeline.replay.session import Session
+from pipeline.replay.player import Hooks, Player
+from pipeline.replay.tracks import Numbered, Tracks
 from pipeline.requestfile import secrets
 from pipeline.requestfile.model import Contents
 from pipeline.requestfile.request import Request
 from pipeline.runtime.protocol import APP, in_tree
-from pipeline.sandbox.site import Site
+from pipeline.sandbox.site import Site, SiteSpec
 from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.sealed import Sealed, Writer
 from pipeline.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a replay differs from the usual one."""
+
+    purpose: str = ""  # for the line that tells of it
+    only: Collection[str] | None = None  # sequences; those that they depend on are replayed too
+    sandboxes: int | None = None
+    change_spec: Callable[[SiteSpec], SiteSpec] = lambda spec: spec
+    observers: Callable[[Site], Sequence[Observer]] | None = None  # in place of the usual ones
+    rehearsed: Callable[[Request, Answer], None] = lambda *_: None
+    before: Callable[[Numbered], Request] = lambda each: each.request
+
+
+AGAIN = " again, to see what varies"
 
 
 def record(
@@ -40,50 +60,95 @@ def record(
     setup: Sealed[bool] | None,
     keep: Callable[[Request, Answer], None],
     again: bool = False,
+    plan: Plan | None = None,
 ) -> Summary:
     """`again` says that this replay is to show what varies."""
-    file, php, source = side.requests.file(), side.php(), side.source()
-    spec = serving.installed(side)
+    plan = plan or Plan(AGAIN if again else "")
+    file, installed = side.requests.file(), serving.installed(side)
+    spec = plan.change_spec(installed)
+    check = _code_check(side, installed, setup)
+    every = Tracks(file)
+    tracks = every.every if plan.only is None else every.needed_for(plan.only)
+    empty, parts = _summary(side, spec), list[Summary]()
+
+    @contextmanager
+    def open_site() -> Iterator[Site]:
+        with serving.opened_for(spec, setup) as site:
+            if spec is installed:
+                check.run(site)
+            if again:
+                site.run("exit")  # so that process ids vary, as they do between the sides
+            serving.serve(site, setup)
+            with site.timed("requests"):
+                yield site
+        seconds.append(site.seconds)
+
+    def observers(site: Site) -> list[Observer]:
+        return [*_observers(site, file.contents), Hosting(site, side.machine.old_app().version)]
+
+    def closing(_: Site, found: Sequence[Observer]) -> None:
+        parts.append(reduce(lambda summary, each: each.finish(summary), found, empty))
+
+    seconds: list[dict[str, float]] = []
+    player = partial(
+        Player,
+        open_site,
+        file,
+        plan.observers or observers,
+        Hooks(plan.rehearsed, closing, plan.before),
+    )
+    players = [player] * min(len(tracks) or 1, plan.sandboxes or sandboxes(side))
+    total = sum(len(leg.requests) for track in tracks for leg in track.legs)
+    doing = f"Replaying {console.count(total, 'request')} on PHP {spec.php.version}{plan.purpose}"
+    with (
+        serving.hiding_secrets(side),
+        console.progress(doing, total) as advance,
+        abreast.played(players, tracks, side.folders.steps) as answers,
+    ):
+        for request, answer in answers:
+            keep(request, answer)
+            advance()
+    longest = {name: max(each.get(name, 0) for each in seconds) for name in seconds[0]}
+    summary = check.finish(reduce(_merged, parts))
+    return msgspec.structs.replace(summary, seconds=longest, recorded_at=int(time.time()))
+
+
+def sandboxes(side: Side) -> int:
+    """With no isolation, all would have one folder."""
+    return 1 if side.machine.runtime().root else side.settings.sandboxes
+
+
+def _code_check(side: Side, spec: SiteSpec, setup: Sealed[bool] | None) -> CodeCheck:
     at_hand = spec.files if setup is None else laid_over(spec.files, setup)
     code = {path: entry for path, entry in spec.files.items() if at_hand.get(path) == entry}
     memo = side.folders.steps / f"compile-{side.name}"
-    memo_key = sealed.digest(state.own_build(), php.build, file.contents.serve.ini)
-    check = CodeCheck(tree.inside(in_tree(APP), code), memo, memo_key)
-    spec = replace(spec, support_files=check.support_files)
-    doing = f"Replaying {console.count(len(file.requests), 'request')} on PHP {php.version}"
-    doing += " again, to see what varies" if again else ""
-    with serving.hiding_secrets(side), serving.opened_for(spec, setup) as site:
-        check.run(site)
-        if again:
-            site.run("exit")  # so that process ids vary, as they do between the sides
-        writes = Writes(site)
-        serving.serve(site, setup)
-        writes.start()
-        observers = [*_observers(site, file.contents, writes), check]
-        observers.append(Hosting(site, side.machine.old_app().version))
-        with site.timed("requests"), console.progress(doing, len(file.requests)) as advance:
-            for request, answer in Session(site, file, observers).replay():
-                if answer.failure or answer.status >= 500:
-                    site.sandbox.check_services()
-                keep(request, answer)
-                advance()
-        summary = Summary(
-            fingerprint=side.machine.working.fingerprint(),
-            php=php.version,
-            runtime=spec.runtime.kind,
-            extensions=php.extensions,
-            instant=spec.instant,
-            recorded_at=int(time.time()),
-            source=source.content_digest,
-            seconds=site.seconds,
-            format=FORMAT,
-            holds=HOLDS,
-            secrets=secrets.named(file, source),
-            composer=side.vendor().instructions,
-        )
-        for observer in observers:
-            summary = observer.finish(summary)
-    return summary
+    key = sealed.digest(state.own_build(), spec.php.build, spec.serve.ini)
+    return CodeCheck(tree.inside(in_tree(APP), code), memo, key)
+
+
+def _summary(side: Side, spec: SiteSpec) -> Summary:
+    return Summary(
+        fingerprint=side.machine.working.fingerprint(),
+        php=spec.php.version,
+        runtime=spec.runtime.kind,
+        extensions=spec.php.extensions,
+        instant=spec.instant,
+        recorded_at=0,
+        source=side.source().content_digest,
+        format=FORMAT,
+        holds=tuple(each for each in HOLDS if each != STEADIED or spec.is_steadied),
+        secrets=secrets.named(side.requests.file(), side.source()),
+        composer=side.vendor().instructions,
+    )
+
+
+def _merged(one: Summary, other: Summary) -> Summary:
+    """What two sandboxes saw. Their lists are joined, the same whichever played what."""
+    joined = {}
+    for name in one.__struct_fields__:
+        if isinstance(a := getattr(one, name), list) and a != (b := getattr(other, name)):
+            joined[name] = sorted({*a, *b}, key=str)
+    return msgspec.structs.replace(one, **joined)
 
 
 def record_hop(side: Side, old: Summary, old_files: Tree, writer: Writer) -> Summary:
@@ -94,7 +159,7 @@ def record_hop(side: Side, old: Summary, old_files: Tree, writer: Writer) -> Sum
     return msgspec.structs.replace(summary, broken=[*cannot_run, *summary.broken])
 
 
-def _observers(site: Site, contents: Contents, writes: Writes) -> list[Observer]:
+def _observers(site: Site, contents: Contents) -> list[Observer]:
     """Writes and calls come last, as the commands in `effects` may make some."""
     return [
         LeakedSource(site),
@@ -104,7 +169,7 @@ def _observers(site: Site, contents: Contents, writes: Writes) -> list[Observer]
         Background(site),
         Databases(site),
         NamedEffects(site, contents.effects),
-        writes,
+        Writes(site),
         Reach(site),
         Calls(site),
         Credentials(),

@@ -58,6 +58,11 @@ class Cookies:
         # By their ends, to be found in a longer run such as ci_session<id>.
         self._words: dict[bytes, set[bytes]] = defaultdict(set)
 
+    def copy(self) -> "Cookies":
+        other = Cookies()
+        other._words.update((end, set(words)) for end, words in self._words.items())
+        return other
+
     def take(self, headers: _Headers, jar: Jar, now: float) -> _Headers:
         """Puts the cookies in the jar, and returns the headers without their values."""
         kept = [

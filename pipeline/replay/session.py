@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 
 from pipeline import content, pattern
 from pipeline.content import as_text
-from pipeline.errors import HopgateError
+from pipeline.errors import CannotRewind, HopgateError
+from pipeline.proxy.message import ProxyRequest
 from pipeline.recording.model import RUN, TIMED_OUT, Answer
 from pipeline.replay import decode, encode, phplog, shell
 from pipeline.replay.cookies import Cookies, Jar, spelled
+from pipeline.replay.databases.logs import Logs, unknown_services
 from pipeline.replay.observer import Observer, Turn
 from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.request import Request
 from pipeline.requestfile.spellings import decoded
+from pipeline.sandbox.changes import FileState
 from pipeline.sandbox.origin import Origin
 from pipeline.sandbox.site import Exchange, Site
 
@@ -34,19 +37,70 @@ class Visitor:
     jar: Jar = field(default_factory=dict)
     captured: dict[str, str] = field(default_factory=dict)
 
+    def as_(self, sequence: str) -> "Visitor":
+        return Visitor(sequence, dict(self.jar), dict(self.captured))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that earlier requests have left for later ones."""
+
+    files: FileState
+    databases: list[object]
+    calls: list[ProxyRequest]
+    cookies: Cookies
+    visitors: dict[str, Visitor]
+    second: int
+    steps: int
+
 
 class Session:
     def __init__(
         self, site: Site, request_file: RequestFile, observers: Sequence[Observer]
     ) -> None:
         self._site, self.request_file, self._observers = site, request_file, observers
-        self._number = self._timeouts = 0
+        self._second = self._steps = self._timeouts = 0
         self._cookies = Cookies()
         self._visitors: dict[str, Visitor] = {}
+        self._databases = Logs(site)
+        # What a daemon or an unknown service remembers cannot be taken back.
+        self._has_memory = bool(site.daemons or unknown_services(site))
 
     def visitor(self, sequence: str, after: str | None) -> Visitor:
+        """Starts a sequence. It gets the next full minute, so a request before it moves nothing."""
+        if self._site.spec.is_steadied:
+            self._second += -self._second % 60
         previous = self._visitors[after] if after else Visitor("")
-        return Visitor(sequence, dict(previous.jar), dict(previous.captured))
+        self._visitors[sequence] = previous.as_(sequence)
+        self._timeouts = 0
+        return self._visitors[sequence]
+
+    def snapshot(self) -> Snapshot:
+        site = self._site
+        return Snapshot(
+            site.changes.mark(),
+            self._databases.mark(),
+            list(site.outbound.asked if site.outbound else ()),
+            self._cookies.copy(),
+            {name: each.as_(name) for name, each in self._visitors.items()},
+            self._second,
+            self._steps,
+        )
+
+    def rewind(self, to: Snapshot) -> None:
+        """Raises CannotRewind. Later snapshots are of no use afterwards."""
+        site = self._site
+        if self._steps != to.steps:
+            if self._has_memory:
+                raise CannotRewind
+            site.changes.rewind(to.files)
+            self._databases.rewind(to.databases)
+            site.relay.ask("forget")
+            if site.outbound:
+                site.outbound.rewind(to.calls)
+        self._cookies, self._second, self._steps = to.cookies.copy(), to.second, to.steps
+        self._visitors = {name: each.as_(name) for name, each in to.visitors.items()}
+        self._timeouts = 0
 
     def forgive_timeouts(self) -> None:
         self._timeouts = 0
@@ -54,25 +108,26 @@ class Session:
     def replay(self) -> Iterator[tuple[Request, Answer]]:
         ids = iter(self.request_file.ids)
         for sequence in self.request_file.sequences:
-            name = str(sequence.name)
-            visitor = self._visitors[name] = self.visitor(name, sequence.after)
+            visitor = self.visitor(str(sequence.name), sequence.after)
             for request in sequence.requests:
                 answer = self.send(request, visitor, request is sequence.requests[-1])
                 answer.id = next(ids)
                 yield request, answer
 
     def send(self, request: Request, visitor: Visitor, ends_sequence: bool = False) -> Answer:
-        second = self._number  # each request gets the next second of the pinned clock
-        self._number += 1
+        second = self._second  # each request gets the next second of the pinned clock
+        self._second, self._steps = second + 1, self._steps + 1
         label = RUN + " ".join(request.run.split()) if request.run else encode.label(request)
-        answer = Answer(self._number, visitor.sequence, request.name or "", label)
+        answer = Answer(self._steps, visitor.sequence, request.name or "", label)
         if self._timeouts >= _TIMEOUTS_IN_A_ROW:
             answer.failure = f"not sent, as {_TIMEOUTS_IN_A_ROW} requests in a row had hung"
             return answer
         carry_out = self._in_a_shell if request.run else self._over_http
         exchange = carry_out(request, visitor, second, answer)
         self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
-        turn = Turn(second, exchange, self._read_log(exchange.log, request), ends_sequence)
+        self._has_memory |= bool(exchange.left_running) or exchange.ending != "answered"
+        log = self._read_log(exchange.log, request)
+        turn = Turn(second, exchange, log, self._databases.written(), ends_sequence)
         for observer in self._observers:
             observer.see(turn, answer)
         answer.cookie_words = self._cookies.repeated_in(answer)

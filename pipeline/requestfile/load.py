@@ -177,6 +177,7 @@ class RequestFile:
     def fingerprint(self) -> str:
         sequences = [
             [each.name, each.after, [[_stated(r), r.has_json] for r in each.requests]]
+            + ["fresh"] * each.fresh
             for each in self.sequences
         ]
         rest = _stated(self.contents, {"defaults", "effects", "allow_weak_baseline"})

@@ -100,15 +100,17 @@ class Contents(Section):
         every = [Sequence(name="requests", requests=self.requests), *self.sequences]
         found = []
         # A sequence with nothing to send hands on what it was given.
-        handed_on: dict[str | None, str | None] = {}
+        handed_on: dict[str | None, tuple[str | None, bool]] = {}
         for position, sequence in enumerate(every):
-            name, after = sequence.name or unnamed(position), handed_on.get(sequence.after)
+            name = sequence.name or unnamed(position)
+            after, fresh = handed_on.get(sequence.after, (None, False))
+            fresh |= sequence.fresh
             on = [each for each in sequence.requests if not (each.skip or sequence.skip)]
             if on:
-                changes = {"name": name, "after": after, "requests": on}
+                changes = {"name": name, "after": after, "fresh": fresh, "requests": on}
                 found.append((position, sequence.model_copy(update=changes)))
             if not sequence.skip:
-                handed_on[name] = name if on else after
+                handed_on[name] = (name, False) if on else (after, fresh)
         return found
 
 

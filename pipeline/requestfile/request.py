@@ -130,6 +130,9 @@ class Sequence(Section):
     after: Annotated[
         str | None, Field(description="An earlier sequence whose cookies and captures go on here.")
     ] = None
+    fresh: Annotated[
+        bool, Field(description="Starts from what setup and its `after` chain alone have written.")
+    ] = False
     requests: list[Request]
     found_by: Annotated[
         str | None, Field(description="How hopgate found it. Learning may give up on a draft.")

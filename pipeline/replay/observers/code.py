@@ -1,6 +1,7 @@
 """What this PHP makes of the app's code, reached or not: the files that compile, and its names."""
 
 import shlex
+import threading
 from pathlib import Path
 
 import msgspec
@@ -29,12 +30,16 @@ class CodeCheck(Observer):
         self._files, self._memo, self._key = checked(app), memo, key
         self._known = sealed.load(memo, _Known, key) or _Known(symbols.Symbols(), {})
         self.unseen = {p: e for p, e in self._files.items() if e.content not in self._known.faults}
-        self.support_files = {"to-compile": b"\0".join(b"./" + path for path in self.unseen)}
+        self._turn = threading.Lock()
 
     def run(self, site: Site) -> None:
-        """Before setup and the requests, which may change the files."""
-        if self._known.names.functions and not self.unseen:
-            return
+        """Before setup and the requests, which may change the files. One sandbox does it."""
+        if self._turn.acquire(blocking=False) and (self.unseen or not self._known.names.functions):
+            self._compile(site)
+
+    def _compile(self, site: Site) -> None:
+        listed = b"\0".join(b"./" + path for path in self.unseen)
+        site.relay.ask("helper", "Hosting", "write", f"{site.root}{SUPPORT}/to-compile", listed)
         names = self._known.names
         if not names.functions:
             names = symbols.parse(_php(site, "symbols.php"))

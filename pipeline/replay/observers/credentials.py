@@ -30,4 +30,4 @@ class Credentials(Observer):
         self._found |= dict.fromkeys(each for each in found if len(each) >= _SHORTEST)
 
     def finish(self, summary: Summary) -> Summary:
-        return replace(summary, credentials=list(self._found))
+        return replace(summary, credentials=sorted(self._found))
