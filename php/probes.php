@@ -17,12 +17,12 @@ class Hopgate
     public static function start($isTraced)
     {
         self::$tell = require __DIR__ . '/tell.php';
-        self::$ran = $isTraced ? new HopgateTrace() : array();
+        self::$ran = $isTraced ? new HopgateTrace(array(), true) : array();
         set_error_handler(new HopgateHandler(null, 0, null));
         // Destructors and session handlers run after all shutdown functions, so from the first of
         // those on, each new probe is told at once.
         register_shutdown_function(function () use ($isTraced) {
-            $trace = $isTraced ? Hopgate::$ran : new HopgateTrace(Hopgate::$ran, 0);
+            $trace = $isTraced ? Hopgate::$ran : new HopgateTrace(Hopgate::$ran, false);
             Hopgate::$ran = $trace;
             $trace->tellAtOnce();
         });
@@ -116,15 +116,19 @@ class HopgateHandler
 // Takes the place of Hopgate::$ran, and tells the probes in the order in which they run.
 class HopgateTrace implements ArrayAccess
 {
+    const MOST_REPEATS = 500000;
+
     private $seen;
+    private $isCompared;  // with another PHP's
     private $repeats;  // how many more times a probe is told that has run before
     private $waiting;
     private $batch = 4096;
 
-    public function __construct(array $seen = array(), $repeats = 500000)
+    public function __construct(array $seen, $isCompared)
     {
         $this->seen = $seen;
-        $this->repeats = $repeats;
+        $this->isCompared = $isCompared;
+        $this->repeats = $isCompared ? self::MOST_REPEATS : 0;
         $this->waiting = array_keys($seen);
     }
 
@@ -143,6 +147,9 @@ class HopgateTrace implements ArrayAccess
     #[ReturnTypeWillChange]
     public function offsetSet($id, $value)
     {
+        if (Hopgate::$handling && $this->isCompared) {
+            return;  // a newer PHP calls the app's error handler more often
+        }
         if (!isset($this->seen[$id]) || $this->repeats-- > 0) {
             $this->seen[$id] = 1;
             $this->waiting[] = $id;

@@ -29,7 +29,7 @@ VERSIONS = (
     "8.4",
     "8.5",
 )
-WORDS = ("app", "file", "out", "from", "runtime", "image", "install", "jobs", "dry-run")
+WORDS = ("app", "file", "out", "from", "runtime", "image", "install", "jobs", "probes", "dry-run")
 _MOST_JOBS = 64
 _CHOICES = ("runtime", "sandbox")
 _SWITCH = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
@@ -85,6 +85,7 @@ class Settings(_Strict):
     composer: str | None = None
     install: bool = True
     jobs: int | None = None
+    probes: bool = True
 
     def __post_init__(self) -> None:
         ladder = [hop.php for hop in self.hops]
@@ -157,7 +158,9 @@ def switch(words: Mapping[str, str], name: str, default: bool) -> bool:
 
 
 def overridden(settings: Settings, words: Mapping[str, str], here: Path) -> Settings:
-    changes: dict[str, Any] = {"install": switch(words, "install", settings.install)}
+    changes: dict[str, Any] = {
+        name: switch(words, name, getattr(settings, name)) for name in ("install", "probes")
+    }
     changes |= {name: str(here / words[name]) for name in ("file", "out") if name in words}
     if "from" in words:
         changes["from_"] = words["from"]

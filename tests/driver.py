@@ -39,7 +39,8 @@ class App:
         self.path = home / name
         self.out = home / "out"
         self.path.mkdir(parents=True, exist_ok=True)
-        self.settings = {"from": "7.4", "runtime": "native"}
+        # Probes cost replays and change no verdict, so only their own tests have them.
+        self.settings = {"from": "7.4", "runtime": "native", "probes": False}
         self.new = "8.0"
         self.env = {k: v for k, v in os.environ.items() if not re.match("GITHUB_|CI$", k)} | {
             "XDG_STATE_HOME": str(home / "state"),

@@ -13,9 +13,7 @@ import msgspec
 from tree_sitter import Node, Query, QueryCursor
 
 from pipeline.code.parser import PHP, arguments, called, parse, text
-
-# What a probe stands for. A way is one of several: a loop's body, a case, a catch, a match's arm.
-STATEMENT, WAY, TRUE, FALSE = "statement", "way", "true", "false"
+from pipeline.code.probe import FALSE, LEFT_FALSE, LEFT_TRUE, STATEMENT, TRUE, WAY, Probe
 
 # A PHP that hopgate does not watch, such as setup's, gets a class that does nothing.
 _GUARD = (
@@ -55,13 +53,6 @@ _QUERY = """
 (catch_clause) @catch
 (php_tag) @tag
 """
-
-
-class Probe(msgspec.Struct, array_like=True, gc=False):
-    kind: str
-    line: int
-    branch: int  # the line that decides whether it runs, or 0 for a plain statement
-    lines: list[int]  # those on which the statements start that run when it does
 
 
 class Probed(msgspec.Struct, frozen=True):
@@ -212,14 +203,16 @@ class _Editor:
                 branch = _line(token.parent.parent)  # type: ignore[union-attr, arg-type]
                 self.edits.append((token.end_byte, f"{self._new(WAY, line, branch, 'null')}??"))
             elif kind != "?":
-                outcome, value = (TRUE, "1") if kind in ("&&", "and") else (FALSE, "0")
+                outcome, value = (LEFT_TRUE, "1") if kind in ("&&", "and") else (LEFT_FALSE, "0")
                 self.edits.append(
                     (token.end_byte, f"{self._new(outcome, line, line, value)}{kind}")
                 )
             elif token.parent and token.parent.child_by_field_name("body"):
                 self.edits.append((token.start_byte, self._outcomes(_line(token.parent))))
             else:
-                self.edits.append((token.start_byte, f" ?:{self._new(FALSE, line, line, '0')}"))
+                self.edits.append(
+                    (token.start_byte, f" ?:{self._new(LEFT_FALSE, line, line, '0')}")
+                )
 
     def _choices_outside(self, constants: list[Node]) -> Iterator[Node]:
         at = 0

@@ -37,6 +37,9 @@ def record(baseline: Baseline) -> None:
 
     for answer in recording.answers():
         recorded.old(answer)  # to see which secrets it has
+    found = baseline.findings()
+    errors = hidden(Answer(0, "", "", "", errors=found.errors)).errors
+    found = replace(found, errors=errors, note=named.in_text(found.note))
     used = {name: summary.secrets[name] for name in sorted(named.used)}
     # The names of the files written include session ids, which are cookie values.
     summary = replace(summary, seconds={}, wrote=[], left_out=[], secrets={}, credentials=[])
@@ -47,7 +50,6 @@ def record(baseline: Baseline) -> None:
         hidden_names=list(used),
         proof=proof(used, salt) if used else "",
     )
-    saved.write(
-        path, summary, len(recording), map(hidden, recording.answers()), baseline.old.source().files
-    )
+    answers, files = map(hidden, recording.answers()), baseline.old.source().files
+    saved.write(path, summary, len(recording), answers, files, found)
     console.say(f"Saved {size(recording)} in {path}.")

@@ -40,3 +40,10 @@ class Explained(msgspec.Struct, frozen=True):
     old_errors: list[tuple[PhpError, int]] = []  # each with the number of its requests
     suspects: dict[int, Suspect] = {}  # by the number of an answer
     hidden: dict[int, list[PhpError]] = {}  # new errors that the app hid; caught ones come first
+
+
+class Traced(msgspec.Struct, frozen=True):
+    """One request, as replays with probes saw it."""
+
+    branches: list[Suspect]  # all that went another way
+    errors: list[PhpError]  # on the new PHP

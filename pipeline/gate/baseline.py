@@ -24,6 +24,7 @@ from pipeline.gate.step import Step
 from pipeline.gate.worktree import SAVED
 from pipeline.once import once
 from pipeline.recording import stored
+from pipeline.recording.findings import Findings
 from pipeline.recording.model import STEADIED
 from pipeline.recording.stored import Recording
 from pipeline.report.files import Files
@@ -59,6 +60,25 @@ class Baseline:
             files=[self.requests.fingerprint_file],
             still_holds=self._still_holds,
         )
+
+    @cached_property
+    def probed(self) -> Step[None]:
+        """Its one record is the findings, so that a cached rerun need not read them."""
+        path, settings = self.folders.steps / "old-probed", self.machine.settings
+        return Step(path, type(None), lambda: settings.probes, self._probe, [self.step])
+
+    def findings(self) -> Findings:
+        return self.probed.result().record(0, Findings)
+
+    def _probe(self, writer: Writer) -> None:
+        if self.old.find().saved is not None:
+            writer.add(self.old.saved.findings())
+        elif not self.machine.settings.probes:
+            writer.add(Findings(note="Probes are switched off."))
+        else:
+            from pipeline.gate import finding
+
+            writer.add(finding.find(self.side(), self.recording()))
 
     @once
     def side(self) -> Side:

@@ -62,7 +62,7 @@ class Hop:
             Judged,
             self._compare_inputs,
             self._compare,
-            reads=[baseline.step, self.answers],
+            reads=[baseline.step, self.answers, baseline.probed],
             still_holds=lambda judged: judged.outputs.are_intact(),
         )
 

@@ -1,5 +1,6 @@
 """Turns a site into one whose source has probes."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,15 +9,16 @@ import msgspec
 from pipeline import console
 from pipeline.code import probing
 from pipeline.code.files import checked, is_library
-from pipeline.code.probing import Probe
+from pipeline.code.probe import Listing, Probe, ProbedFile
 from pipeline.replay.observers.code import CodeCheck
 from pipeline.runtime.protocol import APP, in_tree
-from pipeline.sandbox.probe_map import MAP, TRACED, Listing, ProbedFile
+from pipeline.sandbox.probe_map import MAP, TRACED
 from pipeline.sandbox.site import SiteSpec, opened
 from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.tree import FileInfo, Tree
 
 _LARGEST = 2 << 20  # a larger file is generated data, and would take seconds to parse
+_MANY = 200
 _OFF = ("", "0", "off", "false", "no", "none")
 
 
@@ -36,7 +38,8 @@ def probed(spec: SiteSpec, traced: bool = False) -> SiteSpec:
     short_tags = spec.serve.ini.get("short_open_tag", "1").lower() not in _OFF
     keys = {path: sealed.digest(path, entry.content, short_tags) for path, entry in code.items()}
     known, copies, edited = _known(spec.logs), _Copies(), Tree()
-    with console.progress(f"Putting probes into a copy of the source for PHP {version}"):
+    is_long = len({*keys.values()} - known.keys()) > _MANY
+    with console.progress("Putting probes into a copy of the source") if is_long else nullcontext():
         for path, key in keys.items():
             copy = known.get(key)
             if key not in known or (copy and not spec.store.has(_entry(code[path], copy))):

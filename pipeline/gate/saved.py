@@ -7,6 +7,7 @@ from pipeline.gate.run import Folders
 from pipeline.gate.step import Step
 from pipeline.gate.worktree import SAVED
 from pipeline.once import once
+from pipeline.recording.findings import Findings
 from pipeline.recording.model import Summary
 from pipeline.recording.stored import Recording
 from pipeline.workspace import sealed, state
@@ -42,6 +43,12 @@ class Saved:
             still_holds=lambda summary: sealed.is_whole(listing, summary.source),
         )
         return Recording(step.run())
+
+    def findings(self) -> Findings:
+        from pipeline.recording import saved
+
+        lacking = Findings(note=f"{SAVED} is from before probes. Save it again.")
+        return saved.findings(self.folders.app / SAVED) or lacking
 
     def files(self) -> Tree:
         """The old app's, as the recording lists them."""

@@ -31,6 +31,7 @@ HOLDS = (
 # The ways in which saved recordings have hidden their secrets.
 FIELDS_ONLY, UNSALTED, SALTED = "fields only", "unsalted", "salted"
 UNCAUGHT = "uncaught"  # the level of an exception that only the app's own handler took
+CAUGHT = "caught"  # the level of an exception that the app caught, which only probes see
 UNANSWERED = ("missed", "failed")  # outcomes of a call
 CUT_SHORT = "hopgate-cut-short"  # the header that a body shorter than its Content-Length gets
 SOURCE = b"hopgate does not keep PHP source. This answer was the file "  # stands for that body

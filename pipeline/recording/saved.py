@@ -14,6 +14,7 @@ import msgspec
 from pipeline import atomic, content
 from pipeline.errors import HopgateError
 from pipeline.recording import formats
+from pipeline.recording.findings import Findings
 from pipeline.recording.model import FORMAT, Answer, Summary
 from pipeline.workspace.tree import FileInfo, Tree
 
@@ -24,7 +25,9 @@ def _without_log(answer: Answer) -> Answer:
     return msgspec.structs.replace(answer, errors=errors)
 
 
-def write(path: Path, summary: Summary, count: int, hidden: Iterable[Answer], files: Tree) -> None:
+def write(
+    path: Path, summary: Summary, count: int, hidden: Iterable[Answer], files: Tree, found: Findings
+) -> None:
     head = {"hopgate_recording": FORMAT, "count": count}
     head |= {"summary": msgspec.to_builtins(msgspec.structs.replace(summary, format=FORMAT))}
     listed = (
@@ -38,6 +41,7 @@ def write(path: Path, summary: Summary, count: int, hidden: Iterable[Answer], fi
     )
     with atomic.replacing(path) as file:
         file.write(msgspec.json.encode(head).removesuffix(b"}"))
+        file.write(b',\n"findings": ' + msgspec.json.encode(found))
         for key, items in (("files", listed), ("answers", answers)):
             file.write(f',\n"{key}": ['.encode())
             for position, item in enumerate(items):
@@ -80,6 +84,12 @@ def _whole(path: Path) -> Iterator[None]:
             f"{path} is not a whole hopgate recording. Restore it from git, or check out the old "
             "app and run `hopgate replay:record`."
         ) from None
+
+
+def findings(path: Path) -> Findings | None:
+    with _whole(path):
+        found = next(_items(path, "findings"), None)
+        return None if found is None else msgspec.convert(found, Findings, str_keys=True)
 
 
 def read(path: Path, add: Callable[[Answer], None]) -> tuple[Summary, Tree]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pipeline.console import printable
-from pipeline.recording.model import UNCAUGHT, PhpError
+from pipeline.recording.model import CAUGHT, UNCAUGHT, PhpError
 
 _MOST_ERRORS = 500
 _MESSAGE_WIDTH = 1000
@@ -17,7 +17,6 @@ _ERROR = re.compile(r"PHP ([A-Za-z ]+):  (.*) in (/[^\n]*?) on line (\d+)(?:\n|$
 _SERVER_NOISE = re.compile(r"PHP \S+ Development Server|127\.0\.0\.1:\d+ |Listening on|$")
 _LEVELS = {"Warning": "warning", "Notice": "notice", "Deprecated": "deprecated"}
 _LEVELS["Strict Standards"] = "notice"
-CAUGHT = "caught"  # the level of an exception that the app caught, which only probes see
 # As an error handler is told them. One that ends the script is also logged, as fatal.
 _NUMBERED = {b"8192": "deprecated", b"16384": "deprecated", b"caught": CAUGHT}
 _NUMBERED |= {b"8": "notice", b"1024": "notice", b"2048": "notice"}

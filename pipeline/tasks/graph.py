@@ -25,7 +25,7 @@ from pipeline.workspace.store import Store
 if TYPE_CHECKING:
     from pipeline.requestfile.load import RequestFile
 
-_BASELINE, _REQUESTS = "replay:baseline", "replay:requests"
+_BASELINE, _REQUESTS, _PROBES = "replay:baseline", "replay:requests", "replay:probes"
 
 
 class Graph:
@@ -73,16 +73,19 @@ class Graph:
         parts = self._parts
         yield self._step(_REQUESTS, parts.requests.step)
         yield self._step(_BASELINE, parts.baseline.step, speaks=parts.baseline.show)
+        yield self._step(_PROBES, parts.baseline.probed)
         rungs = [each.php for each in self._settings.hops if each.php in self._whole]
         after = {
             "ladder": [_BASELINE, *(f"hop:{version}" for version in rungs)],
-            "replay:record": [_BASELINE],
+            "replay:record": [_PROBES],
             "replay:learn": [_BASELINE],
             "replay:repin": [] if getattr(self._options, "undo", False) else [_BASELINE],
             "replay:check": [_BASELINE, *(f"compare:{version}" for version in self._run.hops)],
         }
         context = (self._options, parts, self._hops, self._old_side, self._here)
-        for name in (each for each in options.COMMANDS if each not in (_REQUESTS, _BASELINE)):
+        for name in (
+            each for each in options.COMMANDS if each not in (_REQUESTS, _BASELINE, _PROBES)
+        ):
             work = partial(actions.run_command, name, *context)
             clean = [self._clean_all] if name == "ladder" else []
             yield self._task(name, work, task_dep=after.get(name, []), clean=clean)

@@ -20,6 +20,7 @@ DESCRIPTIONS = {
     "replay:accept": "accept reviewed differences of the last verdict",
     "replay:outbound": "record the app's outbound calls, with only the named hosts let through",
     "replay:requests": "evaluate and check the request file",
+    "replay:probes": "replay the old app with probes, for reach and the forecast",
     "proxy": "answer HTTP and HTTPS requests from a HAR recording; needs no app",
     "hop": "upgrade, install, test, set up, replay and compare on PHP {php}",
     "upgrade": "run the upgrade command for PHP {php} on the working tree, once",
@@ -35,7 +36,7 @@ _PROXY_HELP = "-- COMMAND runs a command with the proxy set, then stops."
 SETTINGS_HELP = """\
 settings, which override hopgate.toml:
   app=DIR  file=FILE  out=DIR  from=X.Y  runtime=native|docker  image=NAME
-  install=no  jobs=N  dry-run=yes"""
+  install=no  jobs=N  probes=no  dry-run=yes"""
 
 
 def _version(text: str) -> str:

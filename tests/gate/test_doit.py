@@ -22,7 +22,7 @@ def test_doit_skips_what_is_fresh(app):
     app.page("echo 1;", serve={"setup": "touch /tmp/x"})
     app.hop()
     found, told = results(app, "hop:8.0")
-    assert (len(found), executed(app), "Replay passed" in told["out"]) == (9, {"hop:8.0"}, True)
+    assert (len(found), executed(app), "Replay passed" in told["out"]) == (10, {"hop:8.0"}, True)
     app.requests("/", serve={"setup": "touch /tmp/x"}, normalize=["csrf"])
     assert executed(app) == {"replay:requests", "compare:8.0", "hop:8.0"}
     app.php("index.php", "echo 1; // edited")

@@ -45,7 +45,9 @@ def test_requests_and_jobs_tell_their_lines_and_hidden_errors(tmp_path):
         def seen(exchange):
             answer = Answer(1, "", "", "")
             for observer in (lines, errors):
-                observer.see(Turn(0, exchange, phplog.read(exchange.log, site.app), False), answer)
+                observer.see(
+                    Turn(0, exchange, phplog.read(exchange.log, site.app), [], False), answer
+                )
             return lines.count(lines.latest), [(e.file, e.line) for e, _ in answer.errors]
 
         assert seen(site.exchange(b"GET / HTTP/1.0\r\n\r\n", 30, 0)) == (5, [])

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.recording import saved
+from pipeline.recording.findings import Findings
 from pipeline.recording.model import FORMAT, Answer, Call, Effect, Spot, Summary, Varied
 from pipeline.recording.stored import Recording
 from pipeline.workspace import sealed, tree
@@ -34,7 +35,9 @@ def test_a_recording_equals_itself_after_saving_and_loading(tmp_path_factory, an
     folder = tmp_path_factory.getbasetemp()
     record(folder / "r", answer)
     assert list(sealed.read(folder / "r", Summary).records(Answer)) == [answer]
-    saved.write(folder / "r.json", SUMMARY, 1, [answer], {name: tree.FileInfo(0, b"hash", 0, 7)})
+    saved.write(
+        folder / "r.json", SUMMARY, 1, [answer], {name: tree.FileInfo(0, b"hash", 0, 7)}, Findings()
+    )
     loaded = []
     summary, files = saved.read(folder / "r.json", loaded.append)
     assert loaded == [answer]

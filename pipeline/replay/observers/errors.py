@@ -21,4 +21,4 @@ class Errors(Observer):
             at_first = site.spec.files.get(path[len(os.fsencode(site.root)) + 1 :], tree.FOLDER)
             (added,) = site.relay.ask("log", path, at_first.size)
             errors |= Counter(dict(phplog.read(added, site.app).errors))
-        answer.errors = list((errors | Counter(dict.fromkeys(turn.log.raised, 1))).items())
+        answer.errors = list((Counter(dict.fromkeys(turn.log.raised, 1)) | errors).items())
