@@ -1,6 +1,6 @@
 """Puts probes into the source of one PHP file. php/probes.php is what they call.
 
-No line moves, and all that is added is PHP 5.5. A probe in an expression stands beside a token and
+No line moves, and all that is added is PHP 5.5. A probe at an operator stands beside it and
 wraps nothing, so it is right even where the grammar and a PHP version group operators differently.
 """
 
@@ -38,6 +38,7 @@ _STRAIGHT = {
 }
 # Settings files, which apps also read as text, call no more than these and so stay as they are.
 _ALWAYS_RETURN = {"define", "ini_set", "dirname", "error_reporting", "date_default_timezone_set"}
+_GIVE_A_BOOLEAN = {"==", "!=", "<>", "===", "!==", "<", "<=", ">", ">=", "&&", "||", "in_array"}
 _QUERY = """
 (function_definition body: (_) @function) (method_declaration body: (_) @function)
 (anonymous_function body: (_) @function)
@@ -50,6 +51,11 @@ _QUERY = """
 (conditional_expression "?" @choice)
 (binary_expression operator: ["&&" "||" "and" "or"] @choice)
 (match_conditional_expression "=>" @choice) (match_default_expression "=>" @choice)
+(return_statement [(binary_expression) (function_call_expression)] @value)
+(argument [(binary_expression) (function_call_expression)] @value)
+(array_element_initializer [(binary_expression) (function_call_expression)] @value)
+(assignment_expression right: [(binary_expression) (function_call_expression)] @value)
+(arrow_function body: [(binary_expression) (function_call_expression)] @value)
 (catch_clause) @catch
 (php_tag) @tag
 """
@@ -81,6 +87,7 @@ def _edited(source: bytes, first_id: int | None, short_tags: bool) -> Probed | N
     if first_id is not None:
         editor.probe_statements()
         editor.probe_choices()
+        editor.probe_comparisons()
     editor.show_errors()
     if editor.runs_straight():
         return Probed(source, editor.probes)
@@ -196,8 +203,7 @@ class _Editor:
                 self._waiting.append((clause.children_by_field_name("body"), None, branch))
 
     def probe_choices(self) -> None:
-        constants = self._all("constant")
-        for token in self._choices_outside(constants):
+        for token in self._outside_constants("choice"):
             line, kind = _line(token), token.type.lower()
             if kind == "=>":
                 branch = _line(token.parent.parent)  # type: ignore[union-attr, arg-type]
@@ -214,9 +220,15 @@ class _Editor:
                     (token.start_byte, f" ?:{self._new(LEFT_FALSE, line, line, '0')}")
                 )
 
-    def _choices_outside(self, constants: list[Node]) -> Iterator[Node]:
-        at = 0
-        for token in self._all("choice"):
+    def probe_comparisons(self) -> None:
+        """Those whose outcome is returned, stored or passed on, to decide somewhere else."""
+        for value in self._outside_constants("value"):
+            if (called(value) or text(value.child_by_field_name("operator"))) in _GIVE_A_BOOLEAN:
+                self._wrap(value, "((", f"){self._outcomes(_line(value))})")
+
+    def _outside_constants(self, capture: str) -> Iterator[Node]:
+        constants, at = self._all("constant"), 0
+        for token in self._all(capture):
             while at < len(constants) and constants[at].end_byte <= token.start_byte:
                 at += 1
             if at == len(constants) or token.start_byte < constants[at].start_byte:
@@ -225,19 +237,19 @@ class _Editor:
     def show_errors(self) -> None:
         for call in self._all("call"):
             if (name := called(call)) == "set_error_handler":
-                self._wrap(call, "handlerSet")
+                self._wrap(call, r" \Hopgate::handlerSet(")
                 for levels in arguments(call)[1:2]:
-                    self._wrap(levels, "levels")
+                    self._wrap(levels, r" \Hopgate::levels(")
             elif name == "restore_error_handler":
-                self._wrap(call, "handlerRestored")
+                self._wrap(call, r" \Hopgate::handlerRestored(")
         for clause in self._all("catch"):
             thrown, body = map(clause.child_by_field_name, ("name", "body"))
             if thrown and body and text(thrown).isascii():
                 self.edits.insert(0, (body.start_byte + 1, rf"\Hopgate::caught({text(thrown)});"))
 
-    def _wrap(self, node: Node, method: str) -> None:
-        self.edits.insert(0, (node.end_byte, ")"))  # before any probe that follows it
-        self.edits.append((node.start_byte, rf" \Hopgate::{method}("))
+    def _wrap(self, node: Node, before: str, after: str = ")") -> None:
+        self.edits.insert(0, (node.end_byte, after))  # before any probe that follows it
+        self.edits.append((node.start_byte, before))
 
     def runs_straight(self) -> bool:
         return len(self.probes) == len(self.edits) == 1 and "function" not in self._found

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from pipeline import assets
@@ -44,15 +44,20 @@ class Branches:
 
 def chosen(
     branches: list[Suspect],
-    harmless: Collection[tuple[str, int]],
+    unchanged: Sequence[list[Suspect]],
     source_line: Callable[[str, int], bytes],
 ) -> Suspect | None:
-    """`harmless` branches also went another way in a request whose answer stayed the same."""
+    """`unchanged` has the branches that went another way in each request whose answer is the same.
+    One that did in most of them explains nothing."""
     asks = re.compile(assets.table("code")["suspects"]["asks_which_php"].encode())
-    telling = (each for each in branches if (each.file, each.line) not in harmless)
-    return min(
-        telling, key=lambda each: bool(asks.search(source_line(each.file, each.line))), default=None
-    )
+    harmless = Counter((each.file, each.line) for others in unchanged for each in others)
+
+    def doubt(each: Suspect) -> tuple[bool, bool]:
+        place = each.file, each.line
+        return place in harmless, bool(asks.search(source_line(*place)))
+
+    telling = (each for each in branches if 2 * harmless[each.file, each.line] <= len(unchanged))
+    return min(telling, key=doubt, default=None)
 
 
 def _by_place(file: ProbedFile, moves: Moves) -> Iterator[tuple[object, int]]:

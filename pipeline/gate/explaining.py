@@ -97,7 +97,7 @@ class Explainer:
     def _with_causes(self, explained: Explained, differing: list[int]) -> Explained:
         traced, wanted = self._traced(differing), {*differing}
         others = [traced[n] for n in traced if n not in wanted and self._has_lived(n)]
-        harmless = {(branch.file, branch.line) for each in others for branch in each.branches}
+        harmless = [each.branches for each in others]
         usual = {_place(error) for each in others for error in each.errors}
         for error, _ in self._findings.errors:
             if moves := self._moves(error.file):

@@ -70,6 +70,10 @@ $none = null; $list = array(3, 4);
 var_dump($none ?: 0 ?: 'c', 0 || 'a' ? 'x' : 'y', !$b = 0 ? 1 : 0, $b, 1 AND 0, 0 or'a');
 var_dump($c = 0 and 1, $c, "{$list[$none ? 0 : 1]}", (new B)->e(), 1 xor 1 && 0, 'a' . 0?1:2);
 $none or print('or'); #run
+function same($a, $b) { return$a==$b; }
+var_dump(same(1, 2), $d = 1 < 2, array(1 > 0 => in_array(3, $list)), $e = 1 && $f = 2 == 2, $f);
+var_dump(!$g = 1 == 2, $g, 1 == $h = 5, $h, $i = 1 == 1 and 0, $i, @$j == 0, (int) '1' === 1);
+var_dump(print 1 == 2, 1 + 2, $k = 0 || 'a' ?: 'b', $k, 'a' . 1 <> 2, 1 & 2 == 2, (string) 1 < 2);
 """,
     "namespaces": """<?php
 declare(ticks=1);
