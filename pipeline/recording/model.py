@@ -172,6 +172,7 @@ class Summary(msgspec.Struct, frozen=True):
     left_out: list[str] = []  # the sessions, caches and logs that were written
     uncompilable: list[PhpError] = []
     seconds: dict[str, float] = {}
+    slow: dict[int, int] | None = None  # the requests that took over a second, with their seconds
     hiding: str = ""  # how its secrets are hidden, if they are
     has_digests: bool = False  # in the headers of calls, for their credentials
     secrets: dict[str, str] = {}  # the values of .env and the like, by name; never saved

@@ -1,5 +1,6 @@
 """Plays sequences in a sandbox of its own, and takes that back to an earlier state."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ class Hooks:
     rehearsed: Callable[[Request, Answer], None] = lambda *_: None
     closing: Callable[[Site, Sequence[Observer]], None] = lambda *_: None
     before: Callable[[Numbered], Request] = lambda each: each.request
+    after: Callable[[Answer, float], None] = lambda *_: None  # with the seconds that it took
 
 
 @dataclass
@@ -104,8 +106,10 @@ class Player:
     def _play(self, leg: Leg) -> Iterator[tuple[Request, Answer]]:
         visitor = self._begin(leg.name, leg.after)
         for each in leg.requests:
+            began = time.monotonic()
             answer = self._send(self.hooks.before(each), visitor, each is leg.requests[-1])
             answer.number, answer.id = each.number, each.id
+            self.hooks.after(answer, time.monotonic() - began)
             yield each.request, answer
         if self._chain is not None:
             self._chain.append(leg)

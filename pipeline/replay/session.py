@@ -20,7 +20,7 @@ from pipeline.sandbox.changes import FileState
 from pipeline.sandbox.origin import Origin
 from pipeline.sandbox.site import Exchange, Site
 
-_TIMEOUTS_IN_A_ROW = 3
+_TIMEOUTS_IN_A_ROW = 10
 _FAILURES = {
     "timeout": TIMED_OUT + " {seconds:g} s",
     "died": "the server died",
@@ -125,7 +125,7 @@ class Session:
         carry_out = self._in_a_shell if request.run else self._over_http
         exchange = carry_out(request, visitor, second, answer)
         self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
-        self._has_memory |= bool(exchange.left_running) or exchange.ending != "answered"
+        self._has_memory |= bool(exchange.left_running)
         log = self._read_log(exchange.log, request)
         turn = Turn(second, exchange, log, self._databases.written(), ends_sequence)
         for observer in self._observers:
