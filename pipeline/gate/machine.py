@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pipeline import console
 from pipeline.composer import user
@@ -12,6 +12,7 @@ from pipeline.composer.vendor import Vendor
 from pipeline.errors import HopgateError, Unavailable
 from pipeline.gate.old_app import OldApp
 from pipeline.gate.run import Folders, Run
+from pipeline.gate.spares import Spares
 from pipeline.gate.worktree import WorkingTree
 from pipeline.once import once
 from pipeline.runtime.extensions import existing_in, plain_name
@@ -32,6 +33,7 @@ class Machine:
     run: Run
     working: WorkingTree
     old_app: Callable[[], OldApp]
+    spares: Spares = field(default_factory=Spares)
 
     @once
     def runtime(self) -> Runtime:

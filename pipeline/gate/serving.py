@@ -1,8 +1,9 @@
 """Puts one side's app in a sandbox, sets it up and serves it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from pipeline.compare.named_secrets import NamedSecrets
 from pipeline.errors import HopgateError
@@ -49,16 +50,22 @@ def hiding_secrets(side: Side) -> Iterator[None]:
         raise
 
 
-def set_up(side: Side) -> Layer | None:
+def set_up(side: Side, step: Path) -> Layer | None:
     """What setup does to the files, or None when it does more than that."""
-    with hiding_secrets(side), opened(installed(side)) as site:
+    with hiding_secrets(side), ExitStack() as stack:
+        site = stack.enter_context(opened(installed(side)))
         site.pin_clock()
+        if goes_on := site.spec.runtime.kind == "docker":
+            site.changes.begin()
         traces.mark_the_time(site)
         site.require("setup", str(site.spec.serve.setup))
         if not traces.are_files_of_the_app(site):
             return None
         traces.backdate(site)
-        return Layer(*traces.changes(site, [APP, TMP]))
+        layer = Layer(*traces.changes(site, [APP, TMP]))
+        if goes_on:  # starting another container would take as long as many requests do
+            side.machine.spares.keep(step, site, stack.pop_all())
+        return layer
 
 
 def run_tests(side: Side, command: str) -> None:
@@ -68,18 +75,26 @@ def run_tests(side: Side, command: str) -> None:
 
 
 @contextmanager
-def opened_for(spec: SiteSpec, setup: Sealed[bool] | None) -> Iterator[Site]:
-    """`setup` is the result of that step, whose files the site starts with."""
-    files = spec.files if setup is None else laid_over(spec.files, setup)
-    with opened(replace(spec, files=files)) as site:
+def opened_for(
+    spec: SiteSpec, setup: Sealed[bool] | None, side: Side | None = None
+) -> Iterator[Site]:
+    """`setup` is the result of that step, whose files the site starts with.
+
+    With the `side` whose own spec this is, it may be the very site in which setup ran.
+    """
+    spec = spec if setup is None else replace(spec, files=laid_over(spec.files, setup))
+    spare = side and setup is not None and side.machine.spares.take(setup.path)
+    with spare or opened(spec) as site:
+        site.spec = spec
         yield site
         site.sandbox.check_services()
 
 
 def serve(site: Site, setup: Sealed[bool] | None) -> None:
     """Setup runs here, unless its result could be kept as files."""
-    site.pin_clock()
-    site.changes.begin()
+    if not site.changes.has_begun:  # else setup has run here
+        site.pin_clock()
+        site.changes.begin()
     with site.timed("services"):
         site.sandbox.await_services()
     if (command := site.spec.serve.setup) and (setup is None or setup.meta):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
@@ -73,7 +73,7 @@ class Side:
         return self.setup_as(self._path("setup"))
 
     def setup_as(self, path: Path) -> Step[bool]:
-        return Step(path, bool, self._setup_inputs, self._set_up, [self.install])
+        return Step(path, bool, self._setup_inputs, partial(self._set_up, path), [self.install])
 
     def _path(self, step: str) -> Path:
         return self.folders.steps / f"{step}-{self.name}"
@@ -108,12 +108,12 @@ class Side:
             self.is_steadied(),
         )
 
-    def _set_up(self, writer: Writer) -> bool:
+    def _set_up(self, path: Path, writer: Writer) -> bool:
         outline = self.requests.outline()
         if not outline.has_setup or outline.service_images or self.machine.runtime().root:
             return outline.has_setup
         from pipeline.gate import serving
 
-        if (layer := serving.set_up(self)) is not None:
+        if (layer := serving.set_up(self, path)) is not None:
             writer.add(layer)
         return layer is None

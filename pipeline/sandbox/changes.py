@@ -55,6 +55,10 @@ class Changes:
         self._untold: set[bytes] = set()
         self.written: set[bytes] = set()  # the files, wanted or not
 
+    @property
+    def has_begun(self) -> bool:
+        return self._scratch is not None
+
     def begin(self) -> None:
         self._scratch = tempfile.TemporaryDirectory(atomic.PART, ".", self._scratch_in)
         roots = (self._root[:-1] + folder.encode() for folder in (APP, TMP))

@@ -137,10 +137,11 @@ class Site:
             self.sandbox.set_clock(self.spec.instant + second)
         return self.clock.ticks(second), self.clock.seed(second, of)
 
-    def run(self, command: str, second: int = 0, folder: str = APP) -> Finished:
-        moment = self._moment(second, "command")
+    def run(self, command: str, second: int | None = None, folder: str = APP) -> Finished:
+        """`second` is that of the step which it belongs to, if it does."""
+        moment = self._moment(second or 0, "command" if second is None else "effect")
         done = self.relay.run(command, self.root + folder, COMMAND_SECONDS, moment)
-        self.changes.look(self.clock.mtime(second))
+        self.changes.look(None if second is None else self.clock.mtime(second))
         return done
 
     def require(self, what: str, command: str, folder: str = APP, advice: str = "") -> None:
@@ -187,6 +188,7 @@ class Site:
         ready, log = self.relay.ask("serve", command, self.app, "" if self.root else ADDRESS)
         if ready != b"1":
             raise Red(f"The web server did not start. Check serve.ini.{console.quoted(log)}")
+        self.mails()  # those of setup are no request's
 
     def exchange(self, message: bytes, seconds: float, second: int) -> Exchange:
         return self._turn(("request", message), seconds, second)

@@ -13,8 +13,10 @@ from pipeline.workspace import tree
 from pipeline.workspace.tree import FileInfo, Tree
 
 _MARKER = f"{SUPPORT}/run/marker"
-# A folder with another mode, a hard link, a pipe or a socket.
-_NOT_IN_A_TREE = r"\( -type d ! -perm 755 -o -type f -links +1 -o -type p -o -type s \)"
+# A folder with another mode, another owner, a hard link, a pipe or a socket.
+_NOT_IN_A_TREE = (
+    r"\( -type d ! -perm 755 -o ! -user 0 -o -type f -links +1 -o -type p -o -type s \)"
+)
 
 
 def mark_the_time(site: Site) -> None:

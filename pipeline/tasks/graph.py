@@ -206,6 +206,7 @@ class Graph:
             return
         parts = self._parts
         with suppress(HopgateError, OSError):
+            parts.baseline.machine.spares.close()
             if "ladder" in self.named and self._asked and parts.baseline.step.current() is not None:
                 parts.ladder.show_table()
             if self._store.grew:
