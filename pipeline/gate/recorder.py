@@ -1,10 +1,14 @@
 """Replays the requests on one side, with every observer watching."""
 
+import operator
+import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
+from typing import TypeVar
 
 import msgspec
 
@@ -12,7 +16,7 @@ from pipeline import console
 from pipeline.gate import broken, serving
 from pipeline.gate.side import Side, laid_over
 from pipeline.recording.model import FORMAT, HOLDS, STEADIED, Answer, Summary
-from pipeline.replay import abreast
+from pipeline.replay import abreast, patience
 from pipeline.replay.observer import Observer
 from pipeline.replay.observers.apache import ApachesWords
 from pipeline.replay.observers.background import Background
@@ -32,11 +36,14 @@ from pipeline.replay.tracks import Numbered, Tracks
 from pipeline.requestfile import secrets
 from pipeline.requestfile.model import Contents
 from pipeline.requestfile.request import Request
+from pipeline.runtime import relay
 from pipeline.runtime.protocol import APP, in_tree
 from pipeline.sandbox.site import Site, SiteSpec
 from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.sealed import Sealed, Writer
 from pipeline.workspace.tree import Tree
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,9 @@ class Plan:
     change_spec: Callable[[SiteSpec], SiteSpec] = lambda spec: spec
     observers: Callable[[Site], Sequence[Observer]] | None = None  # in place of the usual ones
     rehearsed: Callable[[Request, Answer], None] = lambda *_: None
-    before: Callable[[Numbered], Request] = lambda each: each.request
+    slow: Mapping[int, int] | None = None  # what the requests took on the old PHP
+    checks_code: bool = True
+    is_given_up: Callable[[], bool] = lambda: False
 
 
 AGAIN = " again, to see what varies"
@@ -73,8 +82,8 @@ def record(
 
     @contextmanager
     def open_site() -> Iterator[Site]:
-        with serving.opened_for(spec, setup) as site:
-            if spec is installed:
+        with serving.opened_for(spec, setup, side if spec is installed else None) as site:
+            if spec is installed and plan.checks_code:
                 check.run(site)
             if again:
                 site.run("exit")  # so that process ids vary, as they do between the sides
@@ -89,13 +98,24 @@ def record(
     def closing(_: Site, found: Sequence[Observer]) -> None:
         parts.append(reduce(lambda summary, each: each.finish(summary), found, empty))
 
+    def before(each: Numbered) -> Request:
+        if plan.is_given_up():
+            raise CancelledError
+        return each.request if plan.slow is None else waiting.limited(each)
+
+    def after(answer: Answer, took: float) -> None:
+        waiting.see(answer)
+        if rounded := patience.rounded(took):
+            slow[answer.number] = rounded
+
+    waiting, slow = patience.Patience(plan.slow or {}), dict[int, int]()
     seconds: list[dict[str, float]] = []
     player = partial(
         Player,
         open_site,
         file,
         plan.observers or observers,
-        Hooks(plan.rehearsed, closing, plan.before),
+        Hooks(plan.rehearsed, closing, before, after),
     )
     players = [player] * min(len(tracks) or 1, plan.sandboxes or sandboxes(side))
     total = sum(len(leg.requests) for track in tracks for leg in track.legs)
@@ -110,7 +130,27 @@ def record(
             advance()
     longest = {name: max(each.get(name, 0) for each in seconds) for name in seconds[0]}
     summary = check.finish(reduce(_merged, parts))
-    return msgspec.structs.replace(summary, seconds=longest, recorded_at=int(time.time()))
+    return msgspec.structs.replace(
+        summary, seconds=longest, slow=dict(sorted(slow.items())), recorded_at=int(time.time())
+    )
+
+
+def side_by_side(side: Side, runs: Sequence[Callable[[Plan], T]]) -> list[T]:
+    """Shares the sandboxes among several replays. Each gets the plan to start from."""
+    most, results = sandboxes(side), list[T]()
+    given_up = threading.Event()
+    for start in range(0, len(runs), most):
+        batch = runs[start : start + most]
+        plan = Plan(sandboxes=most // len(batch), is_given_up=given_up.is_set)
+        with ThreadPoolExecutor(len(batch)) as pool:
+            try:
+                results += pool.map(operator.call, batch, [plan] * len(batch))
+            except BaseException as failure:
+                given_up.set()
+                if not isinstance(failure, Exception):
+                    relay.hang_up_all()
+                raise
+    return results
 
 
 def sandboxes(side: Side) -> int:
@@ -151,8 +191,11 @@ def _merged(one: Summary, other: Summary) -> Summary:
     return msgspec.structs.replace(one, **joined)
 
 
-def record_hop(side: Side, old: Summary, old_files: Tree, writer: Writer) -> Summary:
-    summary = record(side, side.setup.result(), lambda _, answer: writer.add(answer))
+def record_hop(
+    side: Side, old: Summary, old_files: Tree, writer: Writer, only: Collection[str] | None = None
+) -> Summary:
+    plan = Plan(only=only, slow=old.slow)
+    summary = record(side, side.setup.result(), lambda _, answer: writer.add(answer), plan=plan)
     source, memo = side.source(), side.folders.steps / f"removed-{side.version}"
     files = laid_over(source.files, side.install.result())
     cannot_run = broken.found(old, old_files, summary, files, source.store, memo)

@@ -1,12 +1,16 @@
 """Records the baseline. The old app runs twice, so that what varies on it is known."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from pipeline import atomic
+from pipeline.errors import Red
 from pipeline.gate import excluded, old_code, recorder, serving
 from pipeline.gate.old_app import OldAppFinder
+from pipeline.gate.recorder import Plan
 from pipeline.gate.side import Side
+from pipeline.gate.step import Step
 from pipeline.learn import variance
 from pipeline.recording.model import Answer, Summary
 from pipeline.recording.stored import Recording
@@ -22,38 +26,68 @@ def record(
     """`places` are for the baseline, and for the other run."""
     old_code.check_entry(old, side.requests.file())
     side.install.run()
+    raw, part = (places[0].with_name(f".{name}{atomic.PART}") for name in ("raw", "baseline"))
+
+    def first(plan: Plan) -> Recording:
+        return _run(side, old, side.setup, raw, key, plan)
+
+    def second(plan: Plan) -> Recording:
+        # It has a setup of its own, as what setup makes may vary too.
+        setup = side.setup_as(side.folders.steps / "setup-other-run")
+        plan = replace(plan, purpose=recorder.AGAIN, checks_code=False)
+        return _run(side, old, setup, places[1], key, plan)
+
+    def with_variance(writer: Writer) -> Summary:
+        for answer, again in zip(one.answers(), other.answers(), strict=True):
+            answer.varied = variance.between(answer, again)
+            writer.add(answer)
+        return one.summary
+
+    try:
+        if side.machine.instant() is None:  # what follows the real clock shows once that has moved
+            one = first(Plan())
+            time.sleep(max(0, 1 - one.summary.seconds["requests"]))
+            other = second(Plan())
+        else:
+            one, other = recorder.side_by_side(side, [first, second])
+        baseline = Recording(sealed.write(part, key, Summary, with_variance))
+        excluded.refuse_what_changes_answers(side, old, (baseline, other), outdated)
+        baseline.file.path = part.replace(places[0])
+    finally:
+        raw.unlink(missing_ok=True)
+        part.unlink(missing_ok=True)
+    return baseline
+
+
+def _run(
+    side: Side, old: OldAppFinder, setup: Step[bool], path: Path, key: str, plan: Plan
+) -> Recording:
     contents = side.requests.file().contents
+    soundness = Soundness(contents)
 
-    def run(writer: Writer, other: Recording | None) -> Summary:
-        again = other is not None
-        soundness = Soundness(contents)
+    def rehearsed(request: Request, answer: Answer) -> None:
+        alone = Soundness(contents)
+        alone.see(request, answer)
+        try:
+            alone.raise_problems()
+        except Red as error:
+            raise Red(
+                f'A fresh sequence comes after "{answer.sequence}", which fails without the '
+                "sequences before it. Name the one that it needs as its `after`.\n"
+                f"{error}"
+            ) from None
 
+    def fill(writer: Writer) -> Summary:
         def keep(request: Request, answer: Answer) -> None:
             soundness.see(request, answer)
-            if other is not None:
-                answer.varied = variance.between(answer, other.answer(answer.number))
             writer.add(answer)
 
-        # Each run has a setup of its own, as what setup makes may vary too.
-        setup = side.setup if again else side.setup_as(side.folders.steps / "setup-other-run")
-        summary = recorder.record(side, setup.run(), keep, again)
+        again = plan.purpose == recorder.AGAIN
+        summary = recorder.record(
+            side, setup.run(), keep, again, replace(plan, rehearsed=rehearsed)
+        )
         with serving.hiding_secrets(side):
             soundness.conclude()
         return old_code.without_todays_code(old, summary)
 
-    other = Recording(sealed.write(places[1], key, Summary, lambda writer: run(writer, None)))
-    _let_the_real_clock_move(other.summary, bool(contents.serve.services))
-    part = places[0].with_name(f".baseline{atomic.PART}")
-    try:
-        second = Recording(sealed.write(part, key, Summary, lambda writer: run(writer, other)))
-        excluded.refuse_what_changes_answers(side, old, (second, other), outdated)
-        second.file.path = part.replace(places[0])
-    finally:
-        part.unlink(missing_ok=True)
-    return second
-
-
-def _let_the_real_clock_move(first: Summary, has_services: bool) -> None:
-    """A service may have a real clock, and the mtimes of the files that requests write are real."""
-    if first.instant is None or first.wrote or has_services:
-        time.sleep(max(0, 1 - first.seconds["requests"]))
+    return Recording(sealed.write(path, key, Summary, fill))

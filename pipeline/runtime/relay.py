@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from weakref import WeakSet
 
 from pipeline.console import quoted
 from pipeline.errors import HopgateError
@@ -38,6 +39,7 @@ class Relay:
         self._last_words = last_words
         self._buffer = bytearray()
         self._sending = threading.Lock()
+        _open.add(self)
         # Gets the frames of the app's outbound connections: O opens, D is data, C closes.
         self.on_outbound: Callable[[bytes, int, bytes], None] = lambda *_: None
 
@@ -103,6 +105,15 @@ class Relay:
             "The sandbox stopped before its work was done, and nothing of that work was kept. "
             "Run the same command again." + (quoted(words) if words.strip() else "")
         )
+
+
+_open: WeakSet[Relay] = WeakSet()
+
+
+def hang_up_all() -> None:
+    """For Ctrl-C, which only the main thread hears."""
+    for each in list(_open):
+        each.hang_up()
 
 
 def _fields(payload: bytes) -> Iterator[bytes]:

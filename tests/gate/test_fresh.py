@@ -128,3 +128,11 @@ def test_a_sandbox_with_a_daemon_is_opened_anew(app):
 def test_jobs_must_be_a_number(app):
     app.page("echo 1;")
     assert "write a number from 1 to 64" in app.hop("jobs=0", code=2).err
+
+
+def test_a_chain_that_cannot_stand_alone_is_named(app):
+    app.write("data/notes.txt", "")
+    app.php("index.php", NOTES)
+    needs = {"name": "needs", "requests": [{"path": "/", "expect": {"contains": "a"}}]}
+    app.requests(sequences=[sequence("adds", "/?add=a"), needs, fresh("on", "/", after="needs")])
+    assert 'comes after "needs", which fails without' in app.baseline(code=1).out
