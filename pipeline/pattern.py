@@ -96,3 +96,10 @@ def spliced(
             pieces += [text[done:start], new(start, end)]
             done = end
     return b"".join([*pieces, text[done:]])
+
+
+def in_order(item: str, text: bytes) -> bytes:
+    """The text with the matches of `item` sorted. What stands between them stays."""
+    spans = compiled(item).spans(text)
+    items = iter(sorted(text[start:end] for start, end in spans))
+    return spliced(text, spans, lambda *_: next(items))

@@ -1,31 +1,34 @@
 """`replay:learn`"""
 
-import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 
 import tomli_w
 
-from pipeline import atomic, console, userfile
+from pipeline import atomic, console, diff, userfile
+from pipeline.compare.pairs import Pairs
 from pipeline.console import Styled, count
 from pipeline.errors import Red
 from pipeline.gate import recorder
 from pipeline.gate.baseline import Baseline
 from pipeline.gate.side import Side
 from pipeline.learn import steady
+from pipeline.learn.steady import Lesson
 from pipeline.recording.model import Answer, Summary
 from pipeline.recording.stored import Recording
-from pipeline.requestfile.outline import LEARNED, Normalizer
+from pipeline.requestfile.outline import LEARNED, Comparison, Normalizer
 from pipeline.workspace import sealed
 from pipeline.workspace.sealed import Writer
 
-FIRST_RUNS = 3
-PROOFS = 2  # fresh runs in a row that the normalizers must steady
+# Fresh runs in a row that must show nothing new. A few requests run in no time, and each of their
+# values is seen only once a run, so they get more.
+PROOFS, MORE_PROOFS = 1, 4
 MOST_RUNS = 12
+_FEW_REQUESTS = 50
 _MOST_NAMED = 15
+_SHOWN_BYTES = 50
 _HEAD = """\
 # Normalizers that `hopgate replay:learn` found by running the old app several times.
 # Review them: what one hides, no hop can catch. Text before \\K is context, and is still compared.
@@ -37,45 +40,49 @@ def learn(baseline: Baseline) -> None:
     first, side = baseline.recording(), baseline.side()
     comparison = side.requests.outline().comparison
     drafted = {each.name for each in side.requests.file().sequences if each.found_by}
-
-    def is_drafted(answer: Answer) -> bool:
-        """Nobody chose such a page, so one that will not hold still must not keep the gate red."""
-        return answer.sequence in drafted
-
     side.install.run()
     with ExitStack() as scratch:
-        runs = [first, *filter(None, [baseline.other_run()])]
-        while len(runs) <= FIRST_RUNS:
+        runs = [first, baseline.other_run() or _run(side, first, 1, scratch)]
+        lesson, proofs = steady.lesson(comparison, runs), 0
+        while proofs < _proofs_for(lesson, len(first)) and len(runs) < MOST_RUNS:
             runs.append(_run(side, first, len(runs), scratch))
-        lesson, proofs = steady.lesson(comparison, runs, is_drafted), 0
-        while proofs < PROOFS and len(runs) <= MOST_RUNS:
-            runs.append(_run(side, first, len(runs), scratch))
-            proofs += 1
             still = steady.varying(comparison.plus(lesson.normalizers), [first, runs[-1]])
-            if {*still} - lesson.unsteady.keys():
-                lesson, proofs = steady.lesson(comparison, runs, is_drafted), 0
-    _write(side.folders.app / LEARNED, lesson.normalizers, len(runs))
-    if lesson.unsteady:
-        named = (f"\n  {first.answer(n).title}: {why}" for n, why in lesson.unsteady.items())
+            proofs = 0 if {*still} - lesson.unsteady.keys() else proofs + 1
+            # More samples give a number a narrower size, and may tell what two could not.
+            if not (proofs and lesson.has_only_tokens):
+                lesson = steady.lesson(comparison, runs)
+        unsteady = {number: first.answer(number) for number in lesson.unsteady}
+        off = [each for each in unsteady.values() if each.sequence in drafted and each.id]
+        own = [each for each in unsteady.values() if each not in off]
+        if 2 * len(off) > max(len(first), _FEW_REQUESTS):  # what is left would prove little
+            off, own = [], [*unsteady.values()]
+        shown_off, shown_own = (_shown(each, lesson, comparison, runs) for each in (off, own))
+    path = side.folders.app / LEARNED
+    _write(path, lesson, off, len(runs))
+    if off:
+        said = f"Switched off {count(len(off), 'drafted request')} that would not hold still:"
+        console.say(Styled(said, "yellow"))
+        console.say(shown_off)
+    if own:
         raise Red(
-            f"{count(len(lesson.unsteady), 'answer')} could not be steadied:"
-            + "".join(islice(named, _MOST_NAMED))
-            + "\nSeed or sort them in the app or in setup, write a normalizer, or `skip` them."
+            f"{count(len(own), 'answer')} could not be steadied:\n{shown_own}\n"
+            "Seed or sort them in the app or in setup, write a normalizer, or `skip` them."
         )
     if not proofs:
         raise Red("The last run still showed something new. Run `hopgate replay:learn` again.")
-    every = "The 1 answer is" if len(first) == 1 else f"All {len(first):,} answers are"
-    said = f"{every} steady, proved on a fresh run."
-    console.say(Styled(said, "bold green"))
+    left = len(first) - len(off)
+    every = "The 1 answer is" if left == 1 else f"All {left:,} answers are"
+    every = every.replace("answer", "other answer") if off else every
+    console.say(Styled(f"{every} steady, proved on a fresh run.", "bold green"))
+
+
+def _proofs_for(lesson: Lesson, requests: int) -> int:
+    return PROOFS if lesson.has_only_tokens or requests > _FEW_REQUESTS else MORE_PROOFS
 
 
 def _run(side: Side, first: Recording, number: int, scratch: ExitStack) -> Recording:
-    # What follows the real clock shows itself only when that has moved, and may tell minutes only.
-    period = 60 if number == FIRST_RUNS and _may_show_real_time(side, first) else 1
-    moved_on = (first.summary.recorded_at // period + 1) * period
-    if (wait := moved_on - time.time()) > 0:
-        with console.progress("Waiting for the real clock to move on"):
-            time.sleep(min(wait, period))
+    if first.summary.instant is None:  # what follows the real clock shows only when that has moved
+        time.sleep(max(0, min(1, first.summary.recorded_at + number - time.time())))
     path = side.folders.steps / f".learn-{number}{atomic.PART}"
     scratch.callback(path.unlink, missing_ok=True)
 
@@ -85,47 +92,52 @@ def _run(side: Side, first: Recording, number: int, scratch: ExitStack) -> Recor
     return Recording(sealed.write(path, "", Summary, record))
 
 
-def _may_show_real_time(side: Side, recording: Recording) -> bool:
-    """A service may have a real clock, and the mtimes of the files that requests write are real."""
-    summary, services = recording.summary, side.requests.outline().service_images
-    may_have_written = summary.wrote or summary.hiding  # a saved recording does not say
-    if summary.instant is not None and not (may_have_written or services):
-        return False
-    end = summary.recorded_at
-    start = end - int(summary.seconds.get("requests", 0)) - 1
-    minutes = b"|".join(b"%02d" % (at % 60) for at in range(start // 60, end // 60 + 1))
-    time_of_day = re.compile(rb":(?<=\d:)(?<!:\d\d:)(?:%s)\b(?!:\d)" % minutes)  # with no seconds
-    return any(time_of_day.search(answer.body) for answer in recording.answers())
+def _shown(
+    answers: Sequence[Answer], lesson: Lesson, comparison: Comparison, runs: Sequence[Recording]
+) -> str:
+    pairs = Pairs(runs[0].summary, runs[-1].summary, comparison.plus(lesson.normalizers))
+    lines = []
+    for answer in answers[:_MOST_NAMED]:
+        compared = (pairs.of(answer, run.answer(answer.number)) for run in runs[1:])
+        for pair in (each for each in compared if each.old != each.new):
+            texts = (b"\n".join(part.text for part in view) for view in (pair.old, pair.new))
+            lines.append(f"  {pair.now.title}: {lesson.unsteady[answer.number]}")
+            lines += _two_values(*texts)
+            break
+    more = len(answers) - _MOST_NAMED
+    return "\n".join(lines + [f"  ... and {more} more."] * (more > 0))
 
 
-def _write(path: Path, found: Sequence[Normalizer], runs: int) -> None:
+def _two_values(one: bytes, other: bytes) -> Iterator[str]:
+    start = max(0, diff.shared(one, other) - _SHOWN_BYTES // 2)
+    for label, text in (("one run:", one), ("another:", other)):
+        excerpt = b" ".join(text[start : start + 3 * _SHOWN_BYTES // 2].split())
+        yield f"    {label} {console.printable(excerpt)}"
+
+
+def _write(path: Path, lesson: Lesson, off: Sequence[Answer], runs: int) -> None:
+    found = lesson.normalizers
+    text = "".join(map(_as_toml, found))
+    for answer in off:
+        entry = {"request": answer.identity, "why": lesson.unsteady[answer.number], "id": answer.id}
+        text += "\n[[switched_off]]\n" + tomli_w.dumps(entry)
+    if text:
+        userfile.append(path, _HEAD, text)
     if not found:
         console.say(f"{runs} runs of the old app gave no new normalizer.")
         return
-    text = ""
-    for normalizer in found:
-        written = normalizer.as_written()
-        text += "\n[[normalize]]\n" + tomli_w.dumps({"name": written.pop("name")})
-        # A literal string spares the reader a second backslash for each one.
-        if "'''" not in normalizer.pattern:
-            text += f"pattern = '''{written.pop('pattern')}'''\n"
-        text += tomli_w.dumps(written)
-    userfile.append(path, _HEAD, text)
     learned = count(len(found), "normalizer")
     console.say(f"Learned {learned} from {runs} runs of the old app. Review {path}:")
-    _list([normalizer.name for normalizer in found if normalizer.scope != "page"])
-    if stretches := [
-        normalizer.name.removeprefix(steady.STRETCH_PREFIX)
-        for normalizer in found
-        if normalizer.scope == "page"
-    ]:
-        said = "These crawled pages could not be steadied. The stretch that varies is not compared:"
-        console.say(Styled(said, "yellow"))
-        _list(stretches)
+    for normalizer in found[:_MOST_NAMED]:
+        console.say(f"  {normalizer.name}")
+    if len(found) > _MOST_NAMED:
+        console.say(f"  ... and {len(found) - _MOST_NAMED} more.")
 
 
-def _list(names: list[str]) -> None:
-    for name in names[:_MOST_NAMED]:
-        console.say(f"  {name}")
-    if len(names) > _MOST_NAMED:
-        console.say(f"  ... and {len(names) - _MOST_NAMED} more.")
+def _as_toml(normalizer: Normalizer) -> str:
+    text = "\n[[normalize]]\n"
+    for key, value in normalizer.as_written().items():
+        # A literal string spares the reader a second backslash for each one.
+        is_literal = key in ("pattern", "sort") and "'''" not in f"{value}'"
+        text += f"{key} = '''{value}'''\n" if is_literal else tomli_w.dumps({key: value})
+    return text

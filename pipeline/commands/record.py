@@ -24,7 +24,7 @@ def record(baseline: Baseline) -> None:
     summary, comparison = recording.summary, baseline.requests.outline().comparison
     # Taken from the pin, so that saving the same baseline again changes few lines.
     salt = sealed.digest(baseline.old.find().name, summary.source)
-    recorded = AsRecorded(summary, summary, replace(comparison, ignored_writes=()))
+    recorded = AsRecorded(summary, summary, replace(comparison, ignored_writes=(), switched_off=()))
     named = recorded.named
     credentials = [*map(named.in_bytes, summary.credentials)]
     hider = Hider(comparison.normalizers, StandIns(salt.encode(), is_public=True), credentials)

@@ -24,6 +24,7 @@ class AsRecorded:
         self._lacks = {*model.HOLDS} - {*baseline.holds}
         self.named = NamedSecrets(baseline, fresh.secrets)
         self._ignoring = Ignoring(comparison.ignored_writes)
+        self._switched_off = dict(comparison.switched_off)
         self.ignored = self._ignoring.times  # by glob
         salt = baseline.salt.encode()
         credentials = [self.named.in_bytes(each) for each in fresh.credentials] if salt else []
@@ -51,7 +52,12 @@ class AsRecorded:
         first, *later = (run.answer(number) for run in runs)
         return [self.old(first), *(self.of(each, first) for each in later)]
 
+    def why_switched_off(self, was: Answer) -> str | None:
+        return self._switched_off.get(was.id)
+
     def _as_far_as_compared(self, answer: Answer, was: Answer) -> Answer:
+        if self.why_switched_off(was) is not None:
+            answer = _bare(answer)
         answer = self._trimmed(answer) if self._lacks else answer
         answer = answer if self._baseline.has_digests else mail.decoded(answer)
         return self._ignoring.of(varied.set_aside(answer, was.varied) if was.varied else answer)
@@ -78,6 +84,14 @@ class AsRecorded:
                 answer, errors=[e for e in answer.errors if e[0].level != model.UNCAUGHT]
             )
         return replace(answer, calls=calls, effects=effects)
+
+
+def _bare(answer: Answer) -> Answer:
+    """A request that is switched off is still sent, for later ones. It must not die or hang."""
+    names = answer.number, answer.sequence, answer.name, answer.request
+    fatal = [each for each in answer.errors if each[0].is_fatal]
+    body = b"(switched off: not compared)"
+    return Answer(*names, body=body, failure=answer.failure, errors=fatal, id=answer.id)
 
 
 def with_digests(call: Call) -> Call:

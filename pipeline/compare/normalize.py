@@ -1,13 +1,15 @@
 """Applies the normalizers, and keeps count of what each one hides."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from pipeline import pattern
-from pipeline.compare import jsonfield
+from pipeline.compare import constants, jsonfield
 from pipeline.compare.verdict import Hidden
 from pipeline.errors import HopgateError
+from pipeline.recording import images
 from pipeline.recording.model import Answer
 from pipeline.requestfile.outline import Normalizer
 from pipeline.runtime.protocol import ADDRESS
@@ -36,7 +38,7 @@ def _ready(normalizer: Normalizer) -> _Ready:
         if normalizer.field
         else pattern.compiled(normalizer.pattern).template(normalizer.replace)
     )
-    width = len(re.sub(rb"\$\{\d+\}", b"", template))
+    width = 0 if normalizer.sort else len(re.sub(rb"\$\{\d+\}", b"", template))
     return _Ready(normalizer, frozenset(normalizer.requests), template, width)
 
 
@@ -46,13 +48,25 @@ def _payload(kind: str, text: bytes) -> int:
 
 
 class Normalizers:
-    def __init__(self, normalizers: Sequence[Normalizer]) -> None:
+    """`repeated` are the words that have stopped varying on this side."""
+
+    def __init__(self, normalizers: Sequence[Normalizer], repeated: Collection[bytes] = ()) -> None:
+        self._repeated = repeated
         self.hidden = {normalizer.name: Hidden() for normalizer in normalizers}
         ready = [_ready(normalizer) for normalizer in normalizers]
         self._by_kind = {
-            kind: [each for each in ready if each.normalizer.scope in scopes]
+            kind: [e for e in ready if e.normalizer.scope in scopes and not e.normalizer.is_image]
             for kind, scopes in _SCOPES.items()
         }
+        self._by_kind["image"] = [each for each in ready if each.normalizer.is_image]
+
+    def image(self, answer: Answer) -> bytes | None:
+        """What is compared of the body, if it is an image that a normalizer covers."""
+        if not (self._by_kind["image"] and (fitting := self._fitting("image", answer))):
+            return None
+        if (described := images.described(answer.body)) is not None:
+            self._count(fitting[0].normalizer, 1, len(answer.body), answer, len(answer.body))
+        return described and b"(%s)" % described
 
     def apply(self, kind: str, text: bytes, answer: Answer) -> bytes:
         if _ADDRESS in text:
@@ -67,9 +81,7 @@ class Normalizers:
             text = self._without_fields(text, _payload(kind, text), fields, answer, most)
         for each in (each for each in fitting if not each.normalizer.field):
             try:
-                after, times = pattern.compiled(each.normalizer.pattern).replace(
-                    each.template, text
-                )
+                after, times = self._replaced(each, text)
             except HopgateError as error:
                 raise HopgateError(
                     f'The normalizer "{each.normalizer.name}", on {answer.title}: {error}'
@@ -80,12 +92,24 @@ class Normalizers:
             text = after
         return text
 
+    def _replaced(self, each: _Ready, text: bytes) -> tuple[bytes, int]:
+        normalizer, compiled = each.normalizer, pattern.compiled(each.normalizer.pattern)
+        if not (normalizer.sort or normalizer.is_random):
+            return compiled.replace(each.template, text)
+        spans = compiled.spans(text)
+        if normalizer.sort:
+            in_order = partial(pattern.in_order, normalizer.sort)
+            return pattern.spliced(text, spans, lambda a, b: in_order(text[a:b])), len(spans)
+        spans = [(a, b) for a, b in spans if not constants.is_constant(text[a:b], self._repeated)]
+        mask = normalizer.replace.encode()
+        return pattern.spliced(text, spans, lambda *_: mask) if spans else text, len(spans)
+
     def spans(self, kind: str, text: bytes, answer: Answer) -> Iterator[tuple[int, int]]:
         """What each would hide, if it were the only one."""
         for normalizer in (each.normalizer for each in self._fitting(kind, answer)):
             if normalizer.field:
                 yield from jsonfield.spans(text, _payload(kind, text), normalizer.field)
-            else:
+            elif not normalizer.sort:
                 yield from pattern.compiled(normalizer.pattern).spans(text)
 
     def _fitting(self, kind: str, answer: Answer) -> list[_Ready]:

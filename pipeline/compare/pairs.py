@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from pipeline.compare import causes, hiding, jsonvalue
 from pipeline.compare.as_recorded import AsRecorded
+from pipeline.compare.build import BuildFacts
 from pipeline.compare.hiding import Hider, StandIns
 from pipeline.compare.view import View, Viewer
 from pipeline.recording.model import Answer, PhpError, Summary
@@ -35,6 +36,9 @@ class Pairs:
         self._new = Viewer(comparison, hop.php)
         self._old = Viewer(comparison, baseline.php, twin=self._new)
         self._uncounted = Viewer(comparison, hop.php)
+        self._facts = BuildFacts(baseline.php, hop.php)
+        self.build_facts = 0  # how many were set aside
+        self.switched_off: dict[int, str] = {}  # why, by an answer's number
         self.hidden = self._new.normalizers.hidden
         credentials = [
             *map(named.in_bytes, dict.fromkeys([*baseline.credentials, *hop.credentials]))
@@ -53,13 +57,17 @@ class Pairs:
             reordered = old == new and _has_other_key_order(
                 self._old.last_body, self._new.last_body
             )
+            old, new, times = self._facts.set_aside(old, new)
+            self.build_facts += times
+        if (why := self.as_recorded.why_switched_off(recorded)) is not None:
+            self.switched_off[recorded.number] = why
         errors = causes.new_in(was, now)
         is_same = old == new + causes.as_a_part(errors, self._level) and not now.failure
         if not self._is_saved:  # a pin is judged in the clear, and only then are its secrets hidden
             a, b = map(self._hider.without_secrets, (was, now))
             if a.stand_ins or b.stand_ins:
                 was, now, errors = a, b, causes.new_in(a, b)
-                old, new = self._old.view(was), self._uncounted.view(now)
+                old, new, _ = self._facts.set_aside(self._old.view(was), self._uncounted.view(now))
         new += causes.as_a_part(errors, self._level)
         made = (self.as_recorded.hider if self._is_saved else self._hider).made
         old, new, secrets = hiding.numbered((old, old if is_same else new), (was, now), made)

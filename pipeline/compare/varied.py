@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from pipeline.compare import constants
 from pipeline.recording.model import Answer, Effect, Spot, Varied
 from pipeline.workspace.sealed import digest
 
@@ -52,7 +53,7 @@ def masked_line(line: bytes, spots: Sequence[Spot]) -> bytes:
         if found is None:  # the text before it may have changed
             near = pattern.finditer(line, max(done, expected - 200), expected + 2000)
             found = min(near, key=lambda match: abs(match.start() - expected), default=None)
-        if found is not None:
+        if found is not None and not constants.is_constant(found[0]):
             pieces += [line[done : found.start()], VARIES]
             done = found.end()
     return b"".join([*pieces, line[done:]])

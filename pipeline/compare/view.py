@@ -16,6 +16,8 @@ from pipeline.content import as_bytes, as_text
 from pipeline.recording.model import CUT_SHORT, Answer, Call, Effect
 from pipeline.requestfile.outline import Comparison
 
+_FILES = ("file", *WRITTEN)
+
 
 class Part(NamedTuple):
     kind: str  # head, body, call, call headers, or the kind of an effect
@@ -37,7 +39,9 @@ class Viewer:
 
     def normalized(self, answer: Answer) -> View:
         """With the normalizers applied, and no more: the text that a further one would see."""
-        return tuple(Part(kind, text) for kind, text, _ in self._parts(answer))
+        parts = [Part(kind, text) for kind, text, _ in self._parts(answer)]
+        # A file's name may be volatile.
+        return tuple(sorted(parts, key=lambda part: part if part.kind in _FILES else ()))
 
     def view(self, answer: Answer) -> View:
         parts: list[Part] = []
@@ -56,7 +60,7 @@ class Viewer:
             if isinstance(raw, Effect) and raw.job:
                 by_job[raw.job].append(Part(kind, text))
             else:
-                (files if kind in ("file", *WRITTEN) else parts).append(Part(kind, text))
+                (files if kind in _FILES else parts).append(Part(kind, text))
         # Jobs run side by side, and a file's name may be volatile: both are sorted only now.
         return (*parts, *chain(*sorted(by_job.values())), *sorted(files))
 
@@ -65,7 +69,9 @@ class Viewer:
         yield "head", self.head(answer), None
         kind = answer.header("content-type")
         body = canonical.narrowed(answer.body, kind)
-        if canonical.is_text(body, content.media_type(kind)):
+        if image := self.normalizers.image(answer):
+            yield "body", image, b"\0"  # binary, so that it is not laid out
+        elif canonical.is_text(body, content.media_type(kind)):
             yield "body", self.normalizers.apply("body", body, answer), body
         else:
             yield "body", canonical.binary(body), body

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pipeline import pattern
 
@@ -15,14 +16,12 @@ _NAMES_NOTHING = re.compile(
 )
 
 
+@lru_cache(1 << 14)
 def _names(step: bytes) -> bool:
     return not (_NAMES_NOTHING.fullmatch(step) or _TOKEN.fullmatch(step))
 
 
-def names_something(text: bytes) -> bool:
-    return any(map(_names, _STEP.findall(text[-_CONTEXT_BYTES:])))
-
-
+@lru_cache(1 << 14)
 def _step(text: bytes) -> str:
     if text.isspace():
         return r"\s+"
@@ -34,6 +33,12 @@ def _step(text: bytes) -> str:
 def pattern_for(text: bytes) -> str:
     """Matches the text, whatever its numbers, tokens and spacing."""
     return "".join(map(_step, _STEP.findall(text)))
+
+
+def context(text: bytes, at: int, in_line: bool) -> bytes:
+    """As much of the text before `at` as any anchor looks at."""
+    before = text[max(0, at - 2 * _CONTEXT_BYTES) : at]
+    return before.rpartition(b"\n")[2] if in_line else before
 
 
 def before(

@@ -1,265 +1,248 @@
-"""Turns the values that vary between runs of the old app into normalizers.
+"""Turns what varies between runs of the old app into normalizers.
 
 Each is a value's shape, anchored on the text before it. The anchor is the shortest that hides no
-value which was steady, so one normalizer serves all the pages that share the value, and hides
-nothing beside it. It names those pages, as nothing is known of any others.
+value which was steady. All the places of one kind of token share one normalizer. It names the
+requests that showed the value, as nothing is known of any others.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise, product
+from typing import NamedTuple
 
-from pipeline import diff, pattern
+from pipeline import console, pattern
 from pipeline.compare.verdict import UNSTEADY
-from pipeline.compare.view import Part, View, Viewer
-from pipeline.learn import anchor, volatile
-from pipeline.learn.volatile import Findings, Spot
+from pipeline.compare.view import View
+from pipeline.learn import anchor, narrowing, shapes, volatile
+from pipeline.learn.narrowing import Branch, Place, Sighting, Steady
+from pipeline.learn.shapes import NUMBER, ORDER, PICK, TOKEN
+from pipeline.learn.values import Spot
+from pipeline.learn.volatile import Findings
 from pipeline.recording.model import Answer
 from pipeline.requestfile.outline import VOLATILE, Normalizer
 
-MOST_NORMALIZERS = 200
-_MOST_NUMBERS = 40
+_MOST_FORMS = 400
+_MOST_NUMBERS = 40  # in one text
+_MOST_ANCHORS = 12  # more make a token's pattern slow
+_MOST_EXCEPTIONS = 100
+_EXCEPTION_BYTES = 5  # enough to tell a steady token, and too little to give it away
 _NAMES_A_TOKEN = re.compile(
     r"(?i)[cx]srf|(?<!an)nonce|sectok|sess(?:key|(?:ion)?_?id)|^_?(?:form_?)?token$"
 )
-Texts = Iterable[tuple[int, str, View]]  # each answer's number, request and normalized view
-_Place = tuple[int, int, int]  # the answer, the part and the offset
+_BINARY = re.compile(rb"\([\d,]+ bytes of binary, sha256 \w+\)")
+Finder = Callable[[Sequence[bytes]], Findings]
 
 
-@dataclass
-class _Sighting:
-    place: _Place
-    request: str
-    before: list[str]  # patterns for the text before it, the nearest first
-    values: frozenset[bytes]
+class _Form(NamedTuple):
+    """What some sightings have in common."""
 
-
-@dataclass(frozen=True)
-class _Form:
-    """What the normalizers for some sightings have in common."""
-
-    scope: str
-    anchor: tuple[str, ...]  # the nearest first
-    shapes: tuple[str, ...]
-    gaps: tuple[str, ...]  # between values too close together to be anchored apart
-    after: str
+    kind: str
+    noun: str
+    shape: str
+    after: str  # a pattern for what must follow
+    item: str
+    has_a_size: bool
+    is_head: bool
     name: str
-    is_token: bool  # by the app's own word
+    anchor: tuple[str, ...]  # the nearest first
 
 
 @dataclass
 class Learner:
-    unsteady: dict[int, str] = field(default_factory=dict)
-    _sightings: dict[_Form, list[_Sighting]] = field(default_factory=lambda: defaultdict(list))
-    _varying: set[_Place] = field(default_factory=set)
-    _findings: dict[tuple[int, int], Findings] = field(default_factory=dict)
+    find: Finder = volatile.find
+    unsteady: dict[int, str] = field(default_factory=dict)  # why, by an answer's number
+    _sightings: dict[_Form, list[Sighting]] = field(default_factory=lambda: defaultdict(list))
+    _varying: dict[tuple[int, int], Findings] = field(default_factory=dict)
     _unreadable: set[int] = field(default_factory=set)
 
-    def see(self, number: int, request: str, runs: Sequence[View]) -> None:
+    def see(self, answer: Answer, runs: Sequence[View]) -> None:
         """One answer, as each run gave it."""
-        first = runs[0]
-        if any([part.kind for part in run] != [part.kind for part in first] for run in runs):
-            self.unsteady[number] = "calls, mails or files that come and go"
-            self._unreadable.add(number)
-            return
-        for position, parts in enumerate(zip(*runs, strict=True)):
+        if len({tuple(part.kind for part in run) for run in runs}) > 1:
+            self._give_up(answer, "calls, mails or files that come and go")
+        elif len({run[0].text.partition(b"\n")[0] for run in runs}) > 1:
+            self._give_up(answer, "its status")
+        for position, parts in enumerate(zip(*runs, strict=False)):
             texts = [part.text for part in parts]
-            if len(set(texts)) == 1:
+            if len(set(texts)) == 1 or answer.number in self._unreadable:
                 continue
-            if parts[0].kind == "head" and len({text.partition(b"\n")[0] for text in texts}) > 1:
-                self.unsteady[number] = "its status"
-                self._unreadable.add(number)
-                return
-            found = volatile.find(texts)
-            numbers = [spot for spot in found.spots if spot.is_number]
-            if len({texts[0][spot.start : spot.end] for spot in numbers}) > _MOST_NUMBERS:
+            if any(map(_BINARY.fullmatch, texts)):
+                self.unsteady[answer.number] = "binary data"
+                continue
+            found = self._varying[answer.number, position] = self.find(texts)
+            if len({spot.samples for spot in found.spots if spot.kind == NUMBER}) > _MOST_NUMBERS:
                 found.note("a great many numbers, as on a status page")
-                found.spots = [spot for spot in found.spots if not spot.is_number]
+                found.spots = [spot for spot in found.spots if spot.kind != NUMBER]
                 found.troubled = [(0, len(texts[0]))]
             if found.trouble:
-                self.unsteady[number] = found.trouble
-                self._findings[number, position] = Findings([], found.trouble, found.troubled)
-            for floor, cluster in _clusters(texts[0], found.spots):
-                self._add(parts[0], (number, position, cluster[0].start), request, floor, cluster)
+                self.unsteady[answer.number] = found.trouble
+            floor = 0
+            for spot in (each for each in found.spots if each.samples):
+                self._add(_place(answer, position), texts[0], floor, spot)
+                floor = spot.end
 
-    def _add(self, part: Part, place: _Place, request: str, floor: int, spots: list[Spot]) -> None:
-        text, start, end = part.text, spots[0].start, spots[-1].end
-        before, name, depth = anchor.before(text, start, floor, part.kind == "head")
-        gaps = tuple(anchor.pattern_for(text[a.end : b.start]) for a, b in pairwise(spots))
-        following = text[end : end + 1]
-        after = "$" if following in (b"", b"\n") else anchor.pattern_for(following)
-        nouns = " and ".join(dict.fromkeys(spot.noun for spot in spots))
-        shapes = tuple(spot.shape for spot in spots)
-        title = f"{nouns} after {name}" if name else nouns
-        is_token = bool(_NAMES_A_TOKEN.search(name)) and not any(s.is_number for s in spots)
-        form = _Form(_scope(part), tuple(before[:depth]), shapes, gaps, after, title, is_token)
-        self._sightings[form].append(_Sighting(place, request, before, spots[0].samples))
-        self._varying.update((*place[:2], spot.start) for spot in spots)
+    def _give_up(self, answer: Answer, why: str) -> None:
+        self.unsteady[answer.number] = why
+        self._unreadable.add(answer.number)
 
-    def normalizers(self, texts: Texts) -> list[Normalizer]:
-        """`texts` has every answer of the first run, the steady ones too."""
-        forms = sorted(self._sightings, key=lambda form: -len(self._sightings[form]))[
-            :MOST_NORMALIZERS
-        ]
-        finders = {form: pattern.compiled(_pattern(form, form.anchor)) for form in forms}
-        steady: dict[_Form, list[_Sighting]] = defaultdict(list)
-        for number, request, view in texts if forms else ():
-            for (position, part), form in product(enumerate(view), forms):
-                if form.scope == _scope(part):
-                    steady[form] += [
-                        _Sighting(
-                            (number, position, start),
-                            request,
-                            anchor.before(part.text, start, 0, part.kind == "head")[0],
-                            frozenset([part.text[start:end]]),
-                        )
-                        for start, end in finders[form].spans(part.text)
-                        if self._was_steady((number, position, start))
-                    ]
-        found = [
-            normalizer
-            for form in forms
-            for normalizer in self._narrowed(
-                form, self._sightings[form], steady[form], len(form.anchor)
-            )
-        ]
-        return _named_apart(found[:MOST_NORMALIZERS])
+    def _add(self, place: Place, text: bytes, floor: int, spot: Spot) -> None:
+        before, name, depth = anchor.before(text, spot.start, floor, place.is_head)
+        form = _Form(
+            *(spot.kind, spot.noun, spot.shape, _after(text, spot), spot.item, spot.has_a_size),
+            *(place.is_head, name, tuple(before[:depth])),
+        )
+        self._sightings[form].append(Sighting(place, tuple(before), depth, spot.samples))
 
-    def _was_steady(self, place: _Place) -> bool:
-        findings = self._findings.get(place[:2])
-        troubled = place[0] in self._unreadable or (findings and findings.is_troubled(place[2]))
-        return not troubled and place not in self._varying
+    def normalizers(self, first_run: Iterable[tuple[Answer, View]]) -> list[Normalizer]:
+        """It takes every answer, the steady ones too."""
+        groups = self._groups()
+        forms = sorted((f for group, _ in groups for f in group), key=self._rarity)[:_MOST_FORMS]
+        heads = {form: {f.is_head for f in group} for group, _ in groups for form in group}
+        steady: dict[_Form, list[Steady]] = {form: [] for form in forms}
+        for answer, view in first_run if forms else ():
+            for position, part in enumerate(view if answer.number not in self._unreadable else ()):
+                place = _place(answer, position)
+                for form in (each for each in forms if place.is_head in heads[each]):
+                    steady[form] += self._steady_in(place, part.text, form)
+        found: list[Normalizer] = []
+        for group, is_general in groups:
+            if (known := {form: steady[form] for form in group if form in steady}) and (
+                group[0].kind == TOKEN
+            ):
+                found += self._for_tokens(known, is_general)
+            elif known:
+                found += self._for_others(group[0], known[group[0]])
+        return found
 
-    def _narrowed(
-        self, form: _Form, sightings: list[_Sighting], steady: list[_Sighting], depth: int
+    def _rarity(self, form: _Form) -> int:
+        return -len(self._sightings[form])
+
+    def _groups(self) -> list[tuple[list[_Form], bool]]:
+        """The forms that share a normalizer, and whether that applies to every request.
+
+        It does if the app calls their value a token, in any of its places.
+        """
+        values = {form: {s.samples[0] for s in seen} for form, seen in self._sightings.items()}
+        tokens = [form for form in values if form.kind == TOKEN]
+        named = {value for f in tokens if _NAMES_A_TOKEN.search(f.name) for value in values[f]}
+        by_noun: dict[tuple[str, bool], list[_Form]] = defaultdict(list)
+        for form in tokens:
+            by_noun[form.noun, not named.isdisjoint(values[form])].append(form)
+        groups = [([form], False) for form in values if form.kind != TOKEN]
+        for (noun, is_named), forms in by_noun.items():
+            # Hex digits are rare enough to need next to no context.
+            if len(forms) > _MOST_ANCHORS and noun != shapes.A_TOKEN:
+                groups.append((self._with_short_anchors(forms), False))
+            else:
+                groups.append((forms, is_named))
+        return groups[::-1]  # tokens first
+
+    def _with_short_anchors(self, forms: list[_Form]) -> list[_Form]:
+        short = [form._replace(name="", anchor=form.anchor[:1]) for form in forms]
+        for form, sightings in zip(short, [*map(self._sightings.pop, forms)], strict=True):
+            self._sightings[form] += sightings
+        return [*dict.fromkeys(short)]
+
+    def _steady_in(self, place: Place, text: bytes, form: _Form) -> Iterator[Steady]:
+        if form.name.encode() not in text:
+            return
+        found = self._varying.get(place[:2], Findings())
+        varying = {spot.start for spot in found.spots}
+        finder = _pattern({(self._shape(form, self._sightings[form]), form.after): [form.anchor]})
+        for start, end in pattern.compiled(finder).spans(text):
+            if start not in varying and not found.is_troubled(start):
+                yield Steady(place, anchor.context(text, start, place.is_head), text[start:end])
+
+    def _for_tokens(
+        self, steady: dict[_Form, list[Steady]], is_general: bool
     ) -> Iterator[Normalizer]:
-        """Lengthens the anchor until it hides no steady value, or else names the requests."""
-        steps = tuple(sightings[0].before[:depth])
-        steady = [sighting for sighting in steady if tuple(sighting.before[:depth]) == steps]
-        longest = all(len(sighting.before) <= depth for sighting in sightings)
-        requests = {sighting.request for sighting in sightings}
-        is_telling = longest or sum(step.isalpha() and len(step) > 1 for step in steps) > 1
-        if not steady or (is_telling and _steady_by_chance(sightings, steady)):
-            # Any other value says nothing of its like in requests that are added later.
-            seen_in = sorted({sighting.request for sighting in (*sightings, *steady)})
-            yield _normalizer(form, steps, () if form.is_token else tuple(seen_in))
-        elif not longest and not _alike(sightings, steady):
-            branches: dict[tuple[str, ...], list[_Sighting]] = defaultdict(list)
-            for sighting in sightings:
-                branches[tuple(sighting.before[depth : depth + 1])].append(sighting)
-            for step, branch in branches.items():
-                yield from self._narrowed(form, branch, steady, depth + len(step))
-        elif not longest:
-            yield from self._narrowed(form, sightings, steady, len(sightings[0].before))
-        elif not {sighting.request for sighting in steady} & requests:
-            yield _normalizer(form, steps, tuple(sorted(requests)))
-        else:
-            for sighting in sightings:
-                self.unsteady[sighting.place[0]] = (
-                    f"{form.name}, which cannot be told from steady ones beside it"
-                )
-
-
-def lesson(
-    viewer: Viewer, varying: Iterable[Sequence[Answer]], first_run: Iterable[Answer]
-) -> tuple[list[Normalizer], dict[int, str]]:
-    """The normalizers for these answers, and why some vary beyond what they cover."""
-    learner = Learner()
-    for runs in varying:
-        learner.see(runs[0].number, runs[0].request, [*map(viewer.normalized, runs)])
-    normalizers = learner.normalizers(
-        (a.number, a.request, viewer.normalized(a)) for a in first_run
-    )
-    return normalizers, learner.unsteady
-
-
-def _scope(part: Part) -> str:
-    return "headers" if part.kind == "head" else "body"
-
-
-def _steady_by_chance(varying: list[_Sighting], steady: list[_Sighting]) -> bool:
-    """A number with few values, such as a time in ms, is often the same in every run."""
-    seen = {value for each in varying for value in each.values}
-    in_one_text = {each.place[:2] for each in steady} & {each.place[:2] for each in varying}
-    on_many_pages = len({each.request for each in varying}) > 1
-    unseen = {value for each in steady for value in each.values} - seen
-    # Of a measurement whose values keep coming back, one more of their size is no surprise.
-    repeats = 0 < 2 * len(seen) <= sum(len(each.values) for each in varying)
-    if repeats and all(re.fullmatch(rb"\d+\.\d{3,}", value) for value in seen | unseen):
-        low, high = min(map(float, seen)) / 2, max(map(float, seen))
-        unseen = {value for value in unseen if not low <= float(value) <= high}
-    return on_many_pages and not in_one_text and not unseen
-
-
-def _alike(sightings: list[_Sighting], steady: list[_Sighting]) -> bool:
-    return all(sighting.before == sightings[0].before for sighting in (*sightings, *steady))
-
-
-def _clusters(text: bytes, spots: list[Spot]) -> Iterator[tuple[int, list[Spot]]]:
-    """Groups spots that have no anchor between them. Each group comes with the last one's end."""
-    cluster: list[Spot] = []
-    floor = 0
-    for spot in spots:
-        gap = text[cluster[-1].end : spot.start] if cluster else b""
-        if cluster and (
-            anchor.names_something(gap) or b"\n" in gap or len(gap) > 40 or len(cluster) >= 8
-        ):
-            yield floor, cluster
-            floor, cluster = cluster[-1].end, []
-        cluster.append(spot)
-    if cluster:
-        yield floor, cluster
-
-
-def _pattern(form: _Form, steps: Sequence[str]) -> str:
-    start = anchor.joined(steps)
-    values = form.shapes[0] + "".join(
-        f"({gap}){shape}" for gap, shape in zip(form.gaps, form.shapes[1:], strict=True)
-    )
-    flags = "(?m)" if form.after == "$" else ""
-    return rf"{flags}{start}\K{values}(?={form.after})"
-
-
-def _normalizer(form: _Form, steps: Sequence[str], requests: tuple[str, ...]) -> Normalizer:
-    replace = VOLATILE + "".join(f"${{{n}}}{VOLATILE}" for n in range(1, len(form.shapes)))
-    return Normalizer(form.name, _pattern(form, steps), replace, form.scope, requests)
-
-
-def _named_apart(normalizers: list[Normalizer]) -> list[Normalizer]:
-    taken: dict[str, int] = defaultdict(int)
-    named = []
-    for normalizer in dict.fromkeys(normalizers):
-        taken[normalizer.name] += 1
-        name = (
-            normalizer.name
-            if taken[normalizer.name] == 1
-            else f"{normalizer.name} ({taken[normalizer.name]})"
-        )
-        named.append(
-            Normalizer(
-                name, normalizer.pattern, normalizer.replace, normalizer.scope, normalizer.requests
+        requests = {each.place.request for form in steady for each in self._sightings[form]}
+        anchors: dict[tuple[str, str], list[tuple[str, ...]]] = defaultdict(list)
+        for form, every in steady.items():
+            counting = [each for each in every if is_general or each.place.request in requests]
+            for branch in narrowing.branches(self._sightings[form], counting, len(form.anchor)):
+                starts = sorted({each.value[:_EXCEPTION_BYTES] for each in branch.clashes})
+                if len(starts) > _MOST_EXCEPTIONS:
+                    self._cannot_tell(form, branch)
+                    continue
+                unless = f"(?!{'|'.join(map(pattern.literal, starts))})" if starts else ""
+                anchors[unless + form.shape, form.after].append(branch.steps)
+        if anchors:
+            only = () if is_general else tuple(sorted(requests))
+            yield Normalizer(
+                _name([*steady]), _pattern(anchors), VOLATILE, _scope(steady), only, is_random=True
             )
-        )
-    return named
+
+    def _for_others(self, form: _Form, steady: list[Steady]) -> Iterator[Normalizer]:
+        sightings = self._sightings[form]
+        requests = {each.place.request for each in sightings}
+        anchors, shown = [], list[Sighting]()
+        for branch in narrowing.branches(sightings, steady, len(form.anchor)):
+            places = {each.place for each in branch.sightings}
+            if narrowing.are_steady_by_chance(branch.sightings, branch.clashes):
+                requests |= {each.place.request for each in branch.clashes}
+            elif clashes := [each for each in branch.clashes if each.place.request in requests]:
+                # The same request may be steady in another sequence.
+                identities = {place.identity for place in places}
+                if identities.isdisjoint(each.place.identity for each in clashes):
+                    yield self._for(form, [branch.steps], branch.sightings, identities)
+                else:
+                    self._cannot_tell(form, branch)
+                continue
+            anchors.append(branch.steps)
+            shown += branch.sightings
+        if anchors:
+            yield self._for(form, anchors, shown, requests)
+
+    def _for(
+        self,
+        form: _Form,
+        anchors: list[tuple[str, ...]],
+        sightings: Sequence[Sighting],
+        requests: set[str],
+    ) -> Normalizer:
+        text = _pattern({(self._shape(form, sightings), form.after): anchors})
+        replace = UNSTEADY if form.kind == PICK else VOLATILE
+        only = tuple(sorted(requests))
+        return Normalizer(_name([form]), text, replace, _scope([form]), only, sort=form.item)
+
+    @staticmethod
+    def _shape(form: _Form, sightings: Sequence[Sighting]) -> str:
+        return shapes.sized({s.samples for s in sightings}) if form.has_a_size else form.shape
+
+    def _cannot_tell(self, form: _Form, branch: Branch) -> None:
+        why = f"{_name([form])}, which cannot be told from steady ones beside it"
+        self.unsteady |= {each.place.number: why for each in branch.sightings}
 
 
-def stretch(name: str, request: str, bodies: Sequence[bytes]) -> Normalizer:
-    """Hides one answer's body from the first line that varies to the last, and no more."""
-    first = bodies[0]
-    start = min(diff.shared(first, body) for body in bodies)
-    end = len(first) - min(diff.shared(first[start:][::-1], b[start:][::-1]) for b in bodies)
-    floor = max(0, start - 2000)
-    start = (first.rfind(b"\n", floor, start) + 1) or (first.rfind(b">", floor, start) + 1) or floor
-    end = next(
-        (at for mark in b"\n<" if (at := first.find(mark, end, end + 2000)) >= 0), len(first)
-    )
-    sizes = (40, 80, 160, 320)
-    leads = [first[max(0, start - size) : start] for size in sizes]
-    lead = next((text for text in leads if first.find(text) == start - len(text)), leads[-1])
-    tails = [first[end : end + size] for size in sizes]
-    tail = next((text for text in tails if first.rfind(text) == end), tails[-1])
-    after = f"(?={pattern.literal(tail)})" if tail else ""
-    text = rf"(?s){pattern.literal(lead)}\K.*{after}" if lead else rf"(?s)\A.*{after}"
-    return Normalizer(name, text, UNSTEADY, "page", (request,))
+def _place(answer: Answer, position: int) -> Place:
+    return Place(answer.number, position, answer.request, answer.identity, position == 0)
+
+
+def _after(text: bytes, spot: Spot) -> str:
+    following = text[spot.end : spot.end + 1]
+    if spot.kind in (ORDER, PICK):  # their shapes say where they end
+        return ""
+    if spot.kind == TOKEN and spot.shape.startswith("[0-9") and not following.isalnum():
+        return "(?![0-9A-Za-z])"
+    return "(?m:$)" if following in (b"", b"\n") else f"(?={anchor.pattern_for(following)})"
+
+
+def _pattern(anchors: dict[tuple[str, str], list[tuple[str, ...]]]) -> str:
+    """It takes the anchors of each shape and what follows that."""
+    ways = []
+    for (shape, after), steps in anchors.items():
+        starts = [*dict.fromkeys(map(anchor.joined, steps))]
+        start = starts[0] if len(starts) == 1 else f"(?:{'|'.join(starts)})"
+        ways.append(rf"{start}\K{shape}{after}")
+    return "|".join(ways)
+
+
+def _name(forms: Sequence[_Form]) -> str:
+    names = [*dict.fromkeys(form.name for form in forms if form.name)]
+    return f"{forms[0].noun} after {console.some(names, 3)}" if names else forms[0].noun
+
+
+def _scope(forms: Iterable[_Form]) -> str:
+    scopes = {"headers" if form.is_head else "body" for form in forms}
+    return scopes.pop() if len(scopes) == 1 else "all"

@@ -6,7 +6,7 @@ from pipeline.compare.as_recorded import AsRecorded
 from pipeline.compare.describe import pairs
 from pipeline.compare.verdict import Noise
 from pipeline.compare.view import View, Viewer
-from pipeline.learn import learner
+from pipeline.learn import steady
 from pipeline.recording.stored import Recording
 from pipeline.requestfile.outline import Comparison
 
@@ -29,8 +29,7 @@ def found(
             share[number] = "some"
     if not share:
         return Noise({}, [])
-    every = map(AsRecorded(baseline.summary, hop.summary, comparison).old, baseline.answers())
-    learned, _ = learner.lesson(old, (alike(runs[:2], n) for n in share), every)
+    learned = steady.suggested(comparison, runs[:2], share)
     steadied = comparison.plus(learned)
     old, new = Viewer(steadied, baseline.summary.php), Viewer(steadied, hop.summary.php)
     alike = AsRecorded(baseline.summary, hop.summary, steadied).in_each

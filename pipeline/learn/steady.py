@@ -1,16 +1,25 @@
 """Several runs of the old app -> the normalizers that make them alike, and what none can."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from pipeline.compare.as_recorded import AsRecorded
+from pipeline.compare.build import BuildFacts
 from pipeline.compare.view import Viewer
-from pipeline.learn import learner
+from pipeline.learn import orders, picks, volatile
+from pipeline.learn.learner import Finder, Learner
+from pipeline.recording import images
 from pipeline.recording.model import Answer
 from pipeline.recording.stored import Recording
 from pipeline.requestfile.outline import Comparison, Normalizer
 
-STRETCH_PREFIX = "unsteady: "  # starts the name of a normalizer that hides a stretch
+# From the narrowest mask to the widest. Each pass sees what the ones before it have left, in which
+# more lines up.
+_PASSES: tuple[Finder, ...] = (volatile.find, orders.find, volatile.find, picks.find)
+_UNCOVERED = "it varies in a way that no normalizer covers"
 
 
 @dataclass(frozen=True)
@@ -18,35 +27,92 @@ class Lesson:
     normalizers: list[Normalizer]
     unsteady: dict[int, str]  # why, for each answer that the normalizers do not steady
 
+    @property
+    def has_only_tokens(self) -> bool:
+        """A token differs in any two runs. What has few values shows itself only by and by."""
+        return not self.unsteady and all(each.is_random for each in self.normalizers)
+
+
+class _Runs:
+    """The runs as one comparison sees them."""
+
+    def __init__(self, comparison: Comparison, runs: Sequence[Recording]) -> None:
+        first = runs[0].summary
+        self._runs, self._facts = runs, BuildFacts(first.php, first.php)
+        self.recorded = AsRecorded(first, runs[-1].summary, comparison)
+        self.viewer = Viewer(comparison, first.php)
+
+    def answers(self, number: int) -> list[Answer]:
+        return self.recorded.in_each(self._runs, number)
+
+    def varies(self, number: int) -> bool:
+        if len({run.file.checksum(number - 1) for run in self._runs}) == 1:
+            return False
+        answers = self.answers(number)
+        if len(set(map(self.viewer.normalized, answers))) == 1:
+            return False
+        first, *others = map(self.viewer.view, answers)
+        return any(len({*self._facts.set_aside(first, other)[:2]}) > 1 for other in others)
+
 
 def varying(
     comparison: Comparison, runs: Sequence[Recording], among: Iterable[int] | None = None
 ) -> list[int]:
     """The numbers of the answers that the normalizers do not steady."""
-    viewer, alike = (
-        Viewer(comparison, runs[0].summary.php),
-        AsRecorded(runs[0].summary, runs[-1].summary, comparison).in_each,
-    )
     numbers = range(1, len(runs[0]) + 1) if among is None else among
-    return [n for n in numbers if len(set(map(viewer.view, alike(runs, n)))) > 1]
+    return [*filter(_Runs(comparison, runs).varies, numbers)]
+
+
+def suggested(
+    comparison: Comparison, runs: Sequence[Recording], among: Iterable[int]
+) -> list[Normalizer]:
+    """For values alone, as two runs say too little of picks and orders."""
+    return lesson(comparison, runs, among, _PASSES[:1]).normalizers
 
 
 def lesson(
-    comparison: Comparison, runs: Sequence[Recording], may_stretch: Callable[[Answer], bool]
+    comparison: Comparison,
+    runs: Sequence[Recording],
+    among: Iterable[int] | None = None,
+    passes: Sequence[Finder] = _PASSES,
 ) -> Lesson:
-    php, numbers = runs[0].summary.php, varying(comparison, runs)
-    alike = AsRecorded(runs[0].summary, runs[-1].summary, comparison).in_each
-    found, reasons = learner.lesson(
-        Viewer(comparison, php),
-        (alike(runs, n) for n in numbers),
-        map(AsRecorded(runs[0].summary, runs[-1].summary, comparison).old, runs[0].answers()),
-    )
-    numbers = varying(comparison.plus(found), runs, numbers)
-    why = {n: reasons.get(n, "it varies in a way that no normalizer covers") for n in numbers}
-    viewer = Viewer(comparison.plus(found), php)
-    for answers in (alike(runs, n) for n in numbers):
-        first, bodies = answers[0], [viewer.normalized(each)[1].text for each in answers]
-        if may_stretch(first) and len(set(bodies)) > 1:
-            name = f"{STRETCH_PREFIX}{first.identity}: {why[first.number]}"
-            found.append(learner.stretch(name, first.identity, bodies))
-    return Lesson(found, {n: why[n] for n in varying(comparison.plus(found), runs, numbers)})
+    numbers = varying(comparison, runs, among)
+    found: list[Normalizer] = []
+    reasons: dict[int, str] = {}
+    for find in passes:
+        seen, learner = _Runs(comparison.plus(found), runs), Learner(find)
+        for number in numbers:
+            answers = seen.answers(number)
+            learner.see(answers[0], [*map(seen.viewer.normalized, answers)])
+        first_run = map(seen.recorded.old, runs[0].answers())
+        new = learner.normalizers((each, seen.viewer.normalized(each)) for each in first_run)
+        reasons = learner.unsteady if find is volatile.find else reasons | learner.unsteady
+        if new:
+            found += new
+            numbers = varying(comparison.plus(found), runs, numbers)
+    if rule := _for_images(map(_Runs(comparison, runs).answers, numbers)):
+        found.append(rule)
+        numbers = varying(comparison.plus(found), runs, numbers)
+    unsteady = {number: reasons.get(number, _UNCOVERED) for number in numbers}
+    return Lesson(_named_apart(found, comparison.normalizers), unsteady)
+
+
+def _for_images(varying: Iterable[Sequence[Answer]]) -> Normalizer | None:
+    requests = set()
+    for answers in varying:
+        bodies = {each.body for each in answers}
+        kinds = set(map(images.described, bodies))
+        if len(bodies) > 1 and len(kinds) == 1 and None not in kinds:
+            requests.add(answers[0].identity)
+    only = tuple(sorted(requests))
+    return Normalizer("a random image", "", requests=only, is_image=True) if only else None
+
+
+def _named_apart(found: list[Normalizer], known: Sequence[Normalizer]) -> list[Normalizer]:
+    taken = Counter(each.name for each in known)
+    named = []
+    for each in dict.fromkeys(found):
+        taken[each.name] += 1
+        times = taken[each.name]
+        named.append(each if times == 1 else replace(each, name=f"{each.name} ({times})"))
+    return named

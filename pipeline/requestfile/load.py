@@ -116,8 +116,8 @@ class RequestFile:
         )
 
     def comparison(self, app: Path) -> Comparison:
-        learned = self._optional(model.LearnedFile, app / LEARNED).normalize
-        normalizers = [*self.contents.normalize, *learned]
+        learned = self._optional(model.LearnedFile, app / LEARNED)
+        normalizers = [*self.contents.normalize, *learned.normalize]
         compare = self.contents.compare
         return Comparison(
             (*_ignored_fields(self.contents.serve.outbound.ignore), *expand(normalizers)),
@@ -127,6 +127,7 @@ class RequestFile:
             tuple(compare.ignore_cookies),
             "all" if compare.errors is True else compare.errors or "fatal",
             tuple(self.contents.effects.ignore),
+            switched_off=tuple((each.id, each.why) for each in learned.switched_off),
         )
 
     def require_requests(self) -> None:
@@ -198,8 +199,9 @@ def expand(normalizers: list[model.NormalizerEntry]) -> list[Normalizer]:
         only = tuple(each.requests)
         if each.preset is None:
             text, field = each.pattern or "", tuple(each.field or ())
-            name = each.name or text or ".".join(field)
-            expanded.append(Normalizer(name, text, each.replace, each.in_, only, field))
+            name = each.name or text or ".".join(field) or "image"
+            how = each.random, each.sort or "", each.image
+            expanded.append(Normalizer(name, text, each.replace, each.in_, only, field, *how))
         else:
             name = each.preset.lower()
             for part in assets.table("presets")[name]:

@@ -19,13 +19,19 @@ from pipeline.userfile import did_you_mean
 
 
 class NormalizerEntry(Section):
-    """A preset, a pattern of one's own, or a JSON field."""
+    """A preset, a pattern of one's own, a JSON field, or an image."""
 
     preset: str | None = None
     pattern: Annotated[str, AfterValidator(values.pcre)] | None = None
     field: Annotated[Keys | None, Field(description='Such as "items[*].id".')] = None
+    image: Annotated[bool, Field(description="Compares an image by type and size.")] = False
     name: str | None = None
     replace: str = VOLATILE
+    random: Annotated[bool, Field(description="A value that stops varying is not hidden.")] = False
+    sort: Annotated[
+        Annotated[str, AfterValidator(values.pcre)] | None,
+        Field(description="A pattern for the items in a match, which are then compared sorted."),
+    ] = None
     in_: Annotated[Literal["body", "headers", "all", "page"], BeforeValidator(values.lower)] = (
         Field("body", alias="in")
     )
@@ -34,8 +40,14 @@ class NormalizerEntry(Section):
     @model_validator(mode="after")
     def _known(self) -> "NormalizerEntry":
         presets = list(assets.table("presets"))
-        if sum(each is not None for each in (self.preset, self.pattern, self.field)) != 1:
-            raise ValueError('give one of a "pattern", a JSON "field" and the name of a preset.')
+        if self.image + sum(e is not None for e in (self.preset, self.pattern, self.field)) != 1:
+            raise ValueError(
+                'give one of a "pattern", a JSON "field", "image" and the name of a preset.'
+            )
+        if self.pattern is None and (self.sort or self.random):
+            raise ValueError('"sort" and "random" go with a "pattern". Add one.')
+        if self.image and not self.requests:
+            raise ValueError('"image" needs "requests". Name those whose image is random.')
         if self.field is not None and self.in_ == "headers":
             raise ValueError('a JSON field is not in the headers. Remove "in".')
         if self.preset is not None and self.preset.lower() not in presets:
@@ -114,11 +126,18 @@ class Contents(Section):
         return found
 
 
+class SwitchedOff(Section):
+    request: str
+    why: str
+    id: str
+
+
 class LearnedFile(Section):
     """hopgate.normalizers.toml"""
 
     version: Literal[1] = 1
     normalize: list[NormalizerEntry] = []
+    switched_off: list[SwitchedOff] = []
 
 
 class Acceptance(Section):

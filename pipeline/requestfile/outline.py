@@ -24,12 +24,16 @@ class Normalizer(msgspec.Struct, frozen=True):
     scope: str = "body"
     requests: tuple[str, ...] = ()
     field: tuple[str, ...] = ()  # the keys that lead to a JSON value, in place of the pattern
+    is_random: bool = False  # it leaves a value that has stopped varying
+    sort: str = ""  # a pattern for the items of a match, which is then sorted and not replaced
+    is_image: bool = False  # in place of the pattern: an image counts by its type and size
 
-    def as_written(self) -> dict[str, str | list[str]]:
+    def as_written(self) -> dict[str, object]:
         """As it stands in a request file."""
-        written: dict[str, str | list[str]] = {"name": self.name, "pattern": self.pattern}
+        written: dict[str, object] = {"name": self.name, "pattern": self.pattern}
+        written |= {"random": self.is_random, "sort": self.sort, "image": self.is_image}
         written |= {"replace": self.replace, "in": self.scope, "requests": list(self.requests)}
-        defaults: list[object] = [VOLATILE, "body", []]
+        defaults: list[object] = [VOLATILE, "body", [], False, ""]
         return {
             key: value for key, value in written.items() if key == "name" or value not in defaults
         }
@@ -46,6 +50,7 @@ class Comparison(msgspec.Struct, frozen=True):
     errors: str = "fatal"
     ignored_writes: tuple[str, ...] = ()
     fold_everywhere: bool = False  # also where spaces show, as when older acceptances were made
+    switched_off: tuple[tuple[str, str], ...] = ()  # by learning: each request's id, and why
 
     def plus(self, more: Sequence[Normalizer]) -> "Comparison":
         return msgspec.structs.replace(self, normalizers=(*self.normalizers, *more))

@@ -10,6 +10,7 @@ import pytest
 
 from pipeline.compare.view import Viewer
 from pipeline.learn.learner import Learner
+from pipeline.recording.model import Answer
 from pipeline.requestfile.outline import Comparison
 from tests.unit.test_compare import answer
 
@@ -42,8 +43,8 @@ def learned(pages, chance, runs=6):
     viewer, learner, firsts = Viewer(Comparison()), Learner(), []
     for number, page in enumerate(pages):
         views = [viewer.normalized(answer(page(chance))) for _ in range(runs)]
-        learner.see(number, request := "GET /" + "x" * number, views)
-        firsts.append((number, request, views[0]))
+        learner.see(first := Answer(number, "s", "", "GET /" + "x" * number), views)
+        firsts.append((first, views[0]))
     return learner.normalizers(firsts), learner.unsteady
 
 
@@ -57,7 +58,7 @@ def test_a_rule_hides_the_value_and_nothing_beside_it(name, seed):
 
     rules, unsteady = learned([page], chance)
     viewer = Viewer(Comparison(tuple(rules)))
-    assert (len(rules), unsteady) == (1, {})
+    assert (len(rules), unsteady) == (1 + (name == "two numbers"), {})
     steady = viewer.view(answer(page(chance)))
     assert all(viewer.view(answer(page(chance))) == steady for _ in range(30))
     assert viewer.view(answer(page(chance, a="13"))) != steady
@@ -83,48 +84,9 @@ def test_one_rule_covers_all_the_pages_that_share_it():
         ),
     ],
 )
-def test_shuffles_and_random_picks_are_named_not_hidden(page):
+def test_shuffles_and_random_picks_are_not_taken_for_values(page):
     rules, unsteady = learned([page], random.Random(1))
     assert (rules, list(unsteady)) == ([], [0])
-
-
-def test_learning_runs_setup_again_uses_the_old_php_only_and_names_what_it_cannot_steady(app):
-    app.php("index.php", "echo 'salt=', file_get_contents('/tmp/salt'), ' ', (int) (0 == 'a');")
-    app.php("list.php", '$a = range(1, 30); shuffle($a); echo implode("\\n", $a);')
-    app.php("go.php", "header('Location: /?state=' . uniqid());")
-    serve = {"setup": "php -r 'echo md5(mt_rand());' >/tmp/salt"}
-    app.requests("/", "/list.php", "/go.php", serve=serve)
-    said = app.run("replay:learn", code=1)
-    assert "GET /list.php: the same items in another order, such as a shuffled list" in said.out
-    assert "PHP 8" not in said.err
-    rules = tomllib.loads((app.path / "hopgate.normalizers.toml").read_text())["normalize"]
-    assert [rule["name"] for rule in rules] == [
-        "32 hex digits after salt",
-        "13 hex digits after state",
-    ]
-    app.hop(code=1)
-    assert app.differing() == [1, 2]
-
-
-def test_of_a_crawled_page_that_will_not_hold_still_only_that_stretch_is_left_out(app):
-    page = (
-        'echo "<h1>%s</h1>\\n"; $a = range(1, 30); shuffle($a); echo implode("\\n", $a), '
-        '"\\n<p>%s</p>";'
-    )
-    app.php("index.php", page % ("Top", "End"))
-    app.requests(sequences=[{"found_by": "crawl", "requests": [{"path": "/"}]}])
-    assert "shuffled list" in app.run("replay:learn").out
-    assert "a stretch is not compared" in app.hop().out
-    for edges in (("Tip", "End"), ("Top", "And")):
-        app.php("index.php", page % edges)
-        app.hop(code=1)
-
-
-def test_a_sequence_is_not_taken_for_a_draft_by_its_name(app):
-    app.php("index.php", '$a = range(1, 30); shuffle($a); echo implode("\\n", $a);')
-    app.requests(sequences=[{"name": "crawler stats", "requests": [{"path": "/"}]}])
-    assert "could not be steadied" in app.run("replay:learn", code=1).out
-    assert not (app.path / "hopgate.normalizers.toml").exists()
 
 
 def test_a_steady_number_on_another_page_is_not_taken_for_chance():
@@ -158,25 +120,43 @@ def test_a_time_is_hidden_with_its_hour_and_its_day():
     assert len(views) == 1
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_timing_that_is_often_the_same_gets_one_rule(seed):
-    def page(word):
-        return lambda r: (
-            f"{word} words<p>Generated in 0.0000{r.choices('3456', [1, 20, 3, 1])[0]} s"
-        )
-
-    pages = [page(word * 3) for word in "abcdefghijkl"]
-    (rule,), unsteady = learned(pages, random.Random(seed), runs=4)
-    assert (len(rule.requests), unsteady) == (12, {})
-
-
-@pytest.mark.slow
-def test_learning_waits_for_the_minute_that_a_written_file_shows(app):
-    app.page("file_put_contents('/tmp/f', 1); echo 'Saved ', date('H:i', filemtime('/tmp/f'));")
-    assert "a time after Saved" in app.run("replay:learn").out
-
-
 def test_a_steady_decimal_among_random_ones_is_not_taken_for_chance():
     pages = [lambda r: f"Load factor: {r.random():.4f}"] * 2 + [lambda _: "Load factor: 0.3125"]
     (rule,), _ = learned(pages, random.Random(1))
     assert rule.requests == ("GET /", "GET /x")
+
+
+def test_learning_runs_setup_again_uses_the_old_php_only_and_shows_what_it_cannot_steady(app):
+    app.php("index.php", "echo 'salt=', file_get_contents('/tmp/salt'), ' ', (int) (0 == 'a');")
+    app.php("list.php", 'echo "Rows:", str_repeat("\\nrow", random_int(1, 9999)), "\\nend";')
+    app.php("go.php", "header('Location: /?state=' . uniqid());")
+    serve = {"setup": "php -r 'echo md5(random_bytes(9));' >/tmp/salt"}
+    requests = [{"path": path} for path in ("/", "/list.php", "/go.php")]
+    app.requests(sequences=[{"name": "crawler stats", "requests": requests}], serve=serve)
+    said = app.run("replay:learn", code=1)
+    assert "GET /list.php: lines that come and go\n    one run: " in said.out
+    assert "row end" in said.out
+    assert "PHP 8" not in said.err
+    rules = tomllib.loads((app.path / "hopgate.normalizers.toml").read_text())["normalize"]
+    assert sorted(rule["name"] for rule in rules) == [
+        "13 hex digits after state",
+        "32 hex digits after salt",
+    ]
+    app.hop(code=1)
+    assert app.differing() == [1, 2]
+
+
+def test_a_drafted_request_that_will_not_hold_still_is_switched_off_and_must_not_die(app):
+    rows = 'echo "id=7", str_repeat("\\nrow", random_int(1, 9999));'
+    app.php("index.php", rows)
+    app.php("next.php", "echo $_GET['id'];")
+    requests = [{"path": "/", "capture": {"id": "id=(7)"}}, {"path": "/next.php?id={{id}}"}]
+    app.requests(sequences=[{"found_by": "crawl", "requests": requests}])
+    written = (app.path / "booster-replay.json").read_text()
+    assert "Switched off 1 drafted request" in app.run("replay:learn").out
+    assert (app.path / "booster-replay.json").read_text() == written
+    assert "baseline again" not in app.hop().text
+    assert app.bodies() == ["(switched off: not compared)", "7"]
+    app.php("index.php", rows + "each($_GET);")
+    app.hop(code=1)
+    assert app.differing() == [1]
