@@ -29,7 +29,9 @@ class DraftRequest(TypedDict, total=False):
     body: str
     files: dict[str, dict[str, str] | None]
     capture: dict[str, str | dict[str, Any]]
-    expect: int
+    cookies: dict[str, str]
+    secret: list[str]
+    expect: int | dict[str, Any]
     skip: str
     todo: str
 
@@ -39,6 +41,7 @@ class DraftSequence(TypedDict, total=False):
     found_by: str
     after: str
     skip: str
+    headers: dict[str, str]
     requests: list[DraftRequest]
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pipeline.errors import CannotRewind
@@ -165,5 +165,5 @@ class Player:
                 self._session.send(done.request, visitor, done.ends_sequence)
             for mark in (each for each in self._marks if each.length == length):
                 captured = mark.visitor.captured | visitor.captured
-                mark.visitor = Visitor(mark.visitor.sequence, dict(visitor.jar), captured)
+                mark.visitor = replace(mark.visitor, jar=dict(visitor.jar), captured=captured)
                 mark.snapshot = self._session.snapshot()

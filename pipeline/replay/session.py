@@ -13,6 +13,7 @@ from pipeline.replay import decode, encode, phplog, shell
 from pipeline.replay.cookies import Cookies, Jar, spelled
 from pipeline.replay.databases.logs import Logs, unknown_services
 from pipeline.replay.observer import Observer, Turn
+from pipeline.requestfile.checks import placeholders
 from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.request import Request
 from pipeline.requestfile.spellings import decoded
@@ -36,9 +37,14 @@ class Visitor:
     sequence: str
     jar: Jar = field(default_factory=dict)
     captured: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
 
     def as_(self, sequence: str) -> "Visitor":
-        return Visitor(sequence, dict(self.jar), dict(self.captured))
+        return Visitor(sequence, dict(self.jar), dict(self.captured), dict(self.headers))
+
+    def ready_headers(self) -> dict[str, str]:
+        """One that holds a token is not sent before that has been captured."""
+        return {k: v for k, v in self.headers.items() if placeholders(v) <= self.captured.keys()}
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,7 @@ class Session:
         self._second = self._steps = self._timeouts = 0
         self._cookies = Cookies()
         self._visitors: dict[str, Visitor] = {}
+        self._headers = {each.name: each.headers for each in request_file.sequences}
         self._databases = Logs(site)
         # What a daemon or an unknown service remembers cannot be taken back.
         self._has_memory = bool(site.daemons or unknown_services(site))
@@ -72,6 +79,7 @@ class Session:
             self._second += -self._second % 60
         previous = self._visitors[after] if after else Visitor("")
         self._visitors[sequence] = previous.as_(sequence)
+        self._visitors[sequence].headers |= self._headers.get(sequence, {})
         self._timeouts = 0
         return self._visitors[sequence]
 
@@ -137,8 +145,9 @@ class Session:
         self, request: Request, visitor: Visitor, second: int, answer: Answer
     ) -> Exchange:
         site, file = self._site, self.request_file
+        usual = file.contents.defaults.headers | visitor.ready_headers()
         message = encode.message(
-            *(request, file.contents.defaults.headers, visitor.captured, visitor.jar, file.uploads),
+            *(request, usual, visitor.captured, visitor.jar, file.uploads),
             host=Origin.of(site.spec.serve).host_header,
         )
         exchange = site.exchange(message, request.timeout, second)

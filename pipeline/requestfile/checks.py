@@ -62,12 +62,14 @@ def _sequence_problems(sequences: list[dict[str, Any]], defaults: Any) -> Iterat
             if len(bodies) > 1 or (request.get("files") and bodies not in ([], ["form"])):
                 given = [*bodies, *(["files"] if request.get("files") else [])]
                 yield f"{label} has {' and '.join(given)}. A request has one body: keep one."
-            for used in sorted(_used([headers, *map(request.get, _FILLED)]) - known):
+            for used in sorted(placeholders([headers, *map(request.get, _FILLED)]) - known):
                 yield (
                     f'{label} uses {{{{{used}}}}}, which no earlier request in "{name}" captures. '
                     f"Add a capture named {used}, or write {{{{!{used}}}}} to send it as it is."
                 )
             known.update(table(request.get("capture")))
+        for used in sorted(placeholders(sequence.get("headers")) - known):
+            yield f'the headers of sequence "{name}" use {{{{{used}}}}}. Add that capture to it.'
 
 
 def _todo(part: Any, where: str) -> Iterator[str]:
@@ -75,9 +77,11 @@ def _todo(part: Any, where: str) -> Iterator[str]:
         yield f"{where} {TODO}: {part['todo']} (Do it, then delete the todo.)"
 
 
-def _used(value: Any) -> set[str]:
+def placeholders(value: Any) -> set[str]:
     if isinstance(value, str):
         return {name for literal, name in PLACEHOLDER.findall(value) if not literal}
     if isinstance(value, dict):
         value = [*value, *value.values()]
-    return set().union(*map(_used, filter(None, value))) if isinstance(value, list) else set()
+    return (
+        set().union(*map(placeholders, filter(None, value))) if isinstance(value, list) else set()
+    )

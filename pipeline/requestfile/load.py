@@ -32,7 +32,15 @@ from pipeline.workspace.sealed import digest
 from pipeline.workspace.state import content_stamp
 
 T = TypeVar("T", bound=Section)
-_SENT = Request.model_fields.keys() - {"name", "capture", "expect", "timeout", "skip", "todo"}
+_SENT = Request.model_fields.keys() - {
+    "name",
+    "capture",
+    "expect",
+    "secret",
+    "timeout",
+    "skip",
+    "todo",
+}
 _JSON_VALUE = r'("(?:[^"\\]|\\.)*+"|[\[{](?:[^"\[\]{}]++|(?1))*+[\]}])|[^\s,\[\]{}]+'
 
 
@@ -179,6 +187,7 @@ class RequestFile:
         sequences = [
             [each.name, each.after, [[_stated(r), r.has_json] for r in each.requests]]
             + ["fresh"] * each.fresh
+            + [each.headers] * bool(each.headers)
             for each in self.sequences
         ]
         rest = _stated(self.contents, {"defaults", "effects", "allow_weak_baseline"})

@@ -102,6 +102,9 @@ class Request(Section):
             values.shorthand("status", int | float | str), json_schema_input_type=int | Expect
         ),
     ] = None
+    secret: Annotated[
+        values.Texts, Field(description="Fields whose values are hidden in all that is shared.")
+    ] = []
     timeout: Annotated[float, Field(gt=0, le=3600, description="Seconds.")] = 30
     skip: Skip = False
     todo: Any = None
@@ -133,6 +136,9 @@ class Sequence(Section):
     fresh: Annotated[
         bool, Field(description="Starts from what setup and its `after` chain alone have written.")
     ] = False
+    headers: Annotated[
+        Headers, Field(description="Sent with its requests, and with those that come after it.")
+    ] = {}
     requests: list[Request]
     found_by: Annotated[
         str | None, Field(description="How hopgate found it. Learning may give up on a draft.")

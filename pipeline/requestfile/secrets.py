@@ -3,7 +3,10 @@
 import io
 import re
 from base64 import b64decode
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl
 
 from dotenv.parser import parse_stream
 
@@ -12,6 +15,7 @@ from pipeline.code.files import is_library
 from pipeline.content import as_text
 from pipeline.proxy import secrets
 from pipeline.requestfile.load import RequestFile
+from pipeline.requestfile.request import Request
 from pipeline.workspace.source import Source
 
 
@@ -29,7 +33,9 @@ def named(file: RequestFile, source: Source) -> dict[str, str]:
             pairs += [
                 (each.key, each.value) for each in parse_stream(text) if each.key and each.value
             ]
-    sent = [file.contents.defaults.headers, *(each.headers for each in file.requests)]
+    sent = [file.contents.defaults.headers, *(each.headers for each in file.sequences)]
+    sent += [each.headers for each in file.requests]
+    pairs += [pair for each in file.requests if each.secret for pair in _secret_fields(each)]
     for name, value in dict.fromkeys(pair for headers in sent for pair in headers.items()):
         pairs += [(name, as_text(each)) for each in secrets.credentials([(name, value)])]
         if value.lower().startswith("basic "):
@@ -46,3 +52,17 @@ def named(file: RequestFile, source: Source) -> dict[str, str]:
             while found.setdefault(label, value) != value:
                 label += "_"
     return found
+
+
+def _secret_fields(request: Request) -> list[tuple[str, str]]:
+    query = parse_qsl(request.query) if isinstance(request.query, str) else request.query
+    fields = [*query, *(request.form or ()), *_members("", request.json_)]
+    return [("password", value) for name, value in fields if name in request.secret]
+
+
+def _members(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else ((name, i) for i in value):
+            yield from _members(key, item)
+    else:
+        yield name, str(value)
