@@ -54,7 +54,7 @@ abstract class Forward
     }
 }
 
-// Pins the clock: before a connection's first statement in each second, it sets `timestamp`.
+// Pins the clock and RAND(), before a connection's first statement in each step.
 class MysqlForward extends Forward
 {
     const COMPRESS = 0x20;
@@ -63,7 +63,7 @@ class MysqlForward extends Forward
 
     private $offered;
     private $flags;
-    private $time = 0;
+    private $step = 0;
     private $head = '';  // the start of a packet, too short to tell what it is
     private $left = 0;  // of the client's current packet
     private $reply;  // to hopgate's own statement, while that is awaited
@@ -138,15 +138,18 @@ class MysqlForward extends Forward
     private function before($command)
     {
         if ($command === "\x11" || $command === "\x1f") {  // these reset the session
-            $this->time = 0;
+            $this->step = 0;
         }
         $runsSql = $command === "\x03" || $command === "\x16" || $command === "\x17";
-        if (!$runsSql || $this->time === $this->database->time) {
+        if (!$runsSql || $this->step === $this->database->step || !$this->database->time) {
             return '';
         }
-        $this->time = $this->database->time;
+        $this->step = $this->database->step;
+        $time = $this->database->time;
+        list(, $one, $other) = unpack('N2', md5("$time " . $this->database->seeded++, true));
+        $seeds = 'rand_seed1 = ' . ($one >> 3) . ', rand_seed2 = ' . ($other >> 3);
         $this->reply = '';
-        $payload = "\x03" . ($this->flags & self::QUERY_ATTRIBUTES ? "\0\1" : '') . "SET timestamp = $this->time";
+        $payload = "\x03" . ($this->flags & self::QUERY_ATTRIBUTES ? "\0\1" : '') . "SET timestamp = $time, $seeds";
         return pack('V', strlen($payload)) . $payload;
     }
 

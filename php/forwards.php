@@ -99,6 +99,8 @@ abstract class DatabaseServer
     public $socket;
     public $address;
     public $time = 0;
+    public $step = 0;  // counts on, also when the time goes back
+    public $seeded = 0;  // connections, in this step
 
     public function connect($isTcp = false)
     {
@@ -113,6 +115,8 @@ abstract class DatabaseServer
     public function setClock($time)
     {
         $this->time = $time;
+        $this->step++;
+        $this->seeded = 0;
     }
 }
 

@@ -194,6 +194,7 @@ class Relay
         $this->processes->setClock($calls);
         unlink("$this->run/now");
         file_put_contents("$this->run/now", $seed);
+        unlink("$this->run/seeded");  // see steady.php
     }
 
     private function beginTurn($calls, $seed)

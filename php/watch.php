@@ -3,6 +3,7 @@
 // where it sent its log. It leaves no variable or function behind for the app to trip over.
 
 require __DIR__ . '/forget.php';
+require __DIR__ . '/steady.php';
 
 call_user_func(function () {
     $told = 0;
@@ -36,7 +37,7 @@ call_user_func(function () {
     });
 
     // opcache must not keep a file written in the last moments, or it would miss a second write
-    // within the same second. It judges that by the pinned clock, and mtimes are real.
+    // within the same second. It judges that by the pinned clock, and mtimes may be real.
     $realNow = @filemtime(__DIR__ . '/run/now');
     if ($realNow && function_exists('ini_set')) {
         ini_set('opcache.file_update_protection', (string) ($_SERVER['REQUEST_TIME'] - $realNow + 2));

@@ -4,6 +4,7 @@ import random
 import struct
 import zlib
 
+from pipeline.runtime.protocol import Php
 from pipeline.sandbox import support
 
 
@@ -15,10 +16,14 @@ class Clock:
         # both sides. They are made to vary between runs too, where replay:learn can see it.
         self._tick_ns = random.randrange(1000, 2000)
 
-    def variables(self) -> dict[str, str]:
-        """The environment in which a process has this clock."""
+    def variables(self, opened_at: int, php: Php) -> dict[str, str]:
+        """The environment in which a process has this clock. `opened_at` is a real time."""
+        pins_files = self._is_steadied and support.stat_library(php)
         return {
-            "LD_PRELOAD": support.CLOCK_LIBRARY,
+            "LD_PRELOAD": f"{support.STAT_LIBRARY} " * bool(pins_files) + support.CLOCK_LIBRARY,
+            # The kernel stamps files by a coarser clock. A page may show the environment, so what
+            # differs between the sides must vary between runs too: the upper digits see to that.
+            "HOPGATE_SINCE": f"{random.getrandbits(32):08x}{opened_at - 1:08x}",
             # No decimal point: the library reads this in whatever locale the app has set.
             "FAKETIME": f"@{self._instant} i{self._tick_ns}5e-10",
             "FAKETIME_FMT": "%s",

@@ -128,7 +128,8 @@ class Site:
     def pin_clock(self) -> None:
         if self.spec.instant is None:
             return
-        if self.relay.ask("pinClock", *map("=".join, self.clock.variables().items())) != [b"1"]:
+        variables = self.clock.variables(self.opened_at, self.spec.php)
+        if self.relay.ask("pinClock", *map("=".join, variables.items())) != [b"1"]:
             raise HopgateError("The clock could not be pinned. Set serve.clock to false.")
 
     def _moment(self, second: int, of: str) -> tuple[bytes, str]:

@@ -15,6 +15,8 @@ from pipeline.workspace import tree
 from pipeline.workspace.store import Store
 
 CLOCK_LIBRARY = f"{SUPPORT}/libfaketime.so.1"
+STAT_LIBRARY = f"{SUPPORT}/stat.so"
+_MACHINES = {b"\x3e\0": "x86_64", b"\xb7\0": "aarch64"}  # as an ELF header names them
 _CERTIFICATES = "etc/ssl/certs"
 _BUNDLE = f"{_CERTIFICATES}/ca-certificates.crt"
 _WATCHED = "ini-watched"
@@ -31,6 +33,15 @@ def environment(serve: Serve, root: str, trusting: bool) -> dict[str, str]:
     if trusting:
         ours["SSL_CERT_FILE"] = f"{SUPPORT}/{_BUNDLE}"
     return ours | serve.env
+
+
+def stat_library(php: Php) -> Path | None:
+    """The build of php/stat.c for the machine that libfaketime is for."""
+    if not php.clock_library:
+        return None
+    with open(php.clock_library, "rb") as file:
+        machine = _MACHINES.get(file.read(20)[18:])
+    return assets.PHP / f"stat-{machine}.so" if machine else None
 
 
 def watched(command: str, root: str) -> str:
@@ -70,6 +81,8 @@ def build(
         files |= {_BUNDLE: ca, f"{_CERTIFICATES}/{HASHED_NAME}": ca}
     if php.clock_library:
         files[os.path.basename(CLOCK_LIBRARY)] = Path(php.clock_library).read_bytes()
+    if library := stat_library(php):
+        files[os.path.basename(STAT_LIBRARY)] = library.read_bytes()
     stored = {in_tree(f"{SUPPORT}/{name}"): store.put([data]) for name, data in files.items()}
     return tree.merged({}, stored)
 

@@ -34,7 +34,9 @@ def are_files_of_the_app(site: Site) -> bool:
         f"find {shlex.join(site.sandbox.writable)} \\( {ours} -o -name '*faketime_s*' \\) "
         f"-prune -o ! -path /dev/shm -cnewer {_MARKER} -print"
     )
-    found = site.run(f"{elsewhere} && find {APP} {TMP} -mindepth 1 {_NOT_IN_A_TREE}")
+    found = site.run(
+        f"unset LD_PRELOAD; {elsewhere} && find {APP} {TMP} -mindepth 1 {_NOT_IN_A_TREE}"
+    )
     return found.code == 0 and not found.output
 
 

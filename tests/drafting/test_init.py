@@ -114,7 +114,7 @@ def test_three_commands_give_a_true_verdict_on_an_app_that_nobody_described(app)
             <a href="?t={{x}}">x</a>';
         echo '<a href="index.php?page=terms">the same page</a>';
         echo '<form><input name=q></form><form method=post><input name=title>';
-        echo '<input type=hidden name=sectok value="', md5(mt_rand()), '"></form>';""",
+        echo '<input type=hidden name=sectok value="', md5(uniqid()), '"></form>';""",
     )
     app.run("replay:init", "--crawl")
     walked, form = drafted(app)["sequences"][:2]

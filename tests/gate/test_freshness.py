@@ -26,7 +26,7 @@ def test_a_cached_hop_starts_no_php_and_still_prints_its_verdict(green):
 
 
 def test_adding_a_normalizer_starts_no_php(app):
-    app.page("echo 'id ', mt_rand();")
+    app.page("echo 'id ', random_int(1, 1 << 30);")
     app.hop(code=1)
     app.requests("/", normalize=[{"pattern": "id \\d+"}])
     assert not app.hop().started_php

@@ -42,11 +42,11 @@ def test_calls_are_answered_with_no_change_to_the_app_and_from_the_top(either):
 def test_a_hop_that_changes_only_what_the_app_sends_goes_red(either):
     either.write("calls.har", har(entry("https://pay.test/charge?at=1", method="POST")))
     either.page(
-        f"""$body = json_encode(['at' => mt_rand(), 'php' => PHP_VERSION,
+        f"""$body = json_encode(['at' => random_int(1, 1 << 30), 'php' => PHP_VERSION,
             'paid' => $_GET && {ON_OLD}]);
         $post = ['method' => 'POST', 'header' => 'Content-Type: application/json',
             'content' => $body];
-        echo file_get_contents('https://pay.test/charge?at=' . mt_rand(),
+        echo file_get_contents('https://pay.test/charge?at=' . random_int(1, 1 << 30),
             false, stream_context_create(['http' => $post]));"""
     )
     either.requests("/", "/?x", serve={"outbound": {"har": "calls.har", "ignore": ["at"]}})
@@ -197,7 +197,7 @@ def test_the_headers_that_the_app_sends_are_compared_and_its_credentials_are_not
         "index.php",
         f"""$lines = ['Content-Type: ' . ($_GET['n'] == 1 && {ON_OLD} ? 'text/a' : 'text/b'),
             'Authorization: Bearer k3y' . ($_GET['n'] == 2 && {ON_OLD} ? 'one' : 'two'),
-            'User-Agent: PHP/' . PHP_MAJOR_VERSION, 'X-Try: ' . mt_rand()];
+            'User-Agent: PHP/' . PHP_MAJOR_VERSION, 'X-Try: ' . random_int(1, 1 << 30)];
         $post = ['http' => ['method' => 'POST', 'header' => $lines, 'content' => 'x']];
         @file_get_contents('https://api.test/', false, stream_context_create($post));""",
     )

@@ -45,8 +45,8 @@ def test_a_hidden_number_differs_from_a_hidden_string(app):
     [
         "setcookie('c', $id = uniqid('cart')); echo \"<a href='?c=$id'>\";",
         "setcookie('t', $t = (int) (microtime(true) * 1000)); echo \"since $t.\";",
-        "post(json_encode(['token' => uniqid(), 'otp' => mt_rand(100000, 999999)]));",
-        "post('reset_token=rst_' . md5(mt_rand()) . '&api_key=' . md5('steady'));",
+        "post(json_encode(['token' => uniqid(), 'otp' => random_int(100000, 999999)]));",
+        "post('reset_token=rst_' . md5(uniqid()) . '&api_key=' . md5('steady'));",
         "post(json_encode(['token' => 'checkout_order_' . uniqid() . '-1001']));",
         """$parts = ['{"alg":"HS256","typ":"JWT"}', random_bytes(18), random_bytes(18)];
         post(json_encode(['token' => implode('.', array_map('base64_encode', $parts))], 64));""",

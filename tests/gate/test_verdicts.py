@@ -28,7 +28,9 @@ def test_each_page_gets_its_true_verdict(app):
 
 def test_presets_and_learned_rules_hide_none_of_them(app):
     shutil.copytree(PAGES, app.path, dirs_exist_ok=True)
-    app.php("noisy.php", "echo '<p>Served in ', mt_rand(), ' ms, id ', uniqid(), '</p>';")
+    app.php(
+        "noisy.php", "echo '<p>Served in ', random_int(1, 1 << 30), ' ms, id ', uniqid(), '</p>';"
+    )
     presets = ["csrf", "session-id", "asset-hash", "preload-hints", "inertia"]
     app.requests("/noisy.php", *(f"/{name}" for name in TRUTH), normalize=presets)
     app.run("replay:learn")

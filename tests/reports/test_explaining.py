@@ -88,8 +88,8 @@ def test_accepting_twenty_pages_is_one_command_and_any_further_change_is_red(app
 
 
 def test_noise_is_marked_and_a_rule_suggested_but_the_hop_stays_red(app):
-    app.php("noise.php", "echo 'sectok=', md5(mt_rand());")
-    app.php("both.php", f"echo 'sectok=', md5(mt_rand()), ' ', (int) {ON_OLD};")
+    app.php("noise.php", "echo 'sectok=', md5(uniqid());")
+    app.php("both.php", f"echo 'sectok=', md5(uniqid()), ' ', (int) {ON_OLD};")
     app.php("change.php", f"var_dump({ON_OLD});")
     paths = ["/noise.php", "/both.php", "/change.php"]
     app.requests(*paths)
