@@ -49,7 +49,7 @@ _QUERY = """
 [(const_declaration) (property_declaration) (formal_parameters) (static_variable_declaration)
  (attribute_list) (enum_case)] @constant
 (conditional_expression "?" @choice)
-(binary_expression operator: ["&&" "||" "and" "or"] @choice)
+["&&" "||" "and" "or"] @choice ; naming their parent would be quadratic in a long chain of `.`
 (match_conditional_expression "=>" @choice) (match_default_expression "=>" @choice)
 (return_statement [(binary_expression) (function_call_expression)] @value)
 (argument [(binary_expression) (function_call_expression)] @value)

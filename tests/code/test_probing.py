@@ -250,3 +250,8 @@ def test_some_files_cannot_take_probes(source):
 def test_a_long_chain_of_else_if_needs_no_deep_recursion():
     source = b"<?php " + b"if ($a) b(); else " * 3000 + b";"
     assert len(probing.with_probes(source, 1).probes) == 6001
+
+
+def test_a_long_chain_of_operators_takes_probes():
+    source = b"<?php $a = " + b"$b . " * 20000 + b"1 || 2;"
+    assert len(probing.with_probes(source, 1).probes) == 4
