@@ -87,7 +87,8 @@ def _run(side: Side, first: Recording, number: int, scratch: ExitStack) -> Recor
     scratch.callback(path.unlink, missing_ok=True)
 
     def record(writer: Writer) -> Summary:
-        return recorder.record(side, None, lambda _, answer: writer.add(answer), again=True)
+        plan = recorder.Plan(recorder.AGAIN, checks_code=False)
+        return recorder.record(side, None, lambda _, answer: writer.add(answer), True, plan)
 
     return Recording(sealed.write(path, "", Summary, record))
 

@@ -1,5 +1,6 @@
 """Like is compared with like: a baseline may hold less than a fresh replay, or hide its secrets."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -15,6 +16,9 @@ from pipeline.recording.model import Answer, Call, Summary
 from pipeline.recording.stored import Recording
 from pipeline.requestfile.outline import Comparison
 
+_UNMET = "it no longer does what was drafted"
+_KIND_OF_BINARY = re.compile(rb"(?<=\n\(not shown, ).*, (?=sha256 \w+\)\Z)")
+
 
 class AsRecorded:
     """`fresh` is of the replay that is compared with the baseline."""
@@ -25,6 +29,7 @@ class AsRecorded:
         self.named = NamedSecrets(baseline, fresh.secrets)
         self._ignoring = Ignoring(comparison.ignored_writes)
         self._switched_off = dict(comparison.switched_off)
+        self.repeated = frozenset(fresh.repeated)
         self.ignored = self._ignoring.times  # by glob
         salt = baseline.salt.encode()
         credentials = [self.named.in_bytes(each) for each in fresh.credentials] if salt else []
@@ -53,14 +58,15 @@ class AsRecorded:
         return [self.old(first), *(self.of(each, first) for each in later)]
 
     def why_switched_off(self, was: Answer) -> str | None:
-        return self._switched_off.get(was.id)
+        return self._switched_off.get(was.id, _UNMET if was.is_unmet else None)
 
     def _as_far_as_compared(self, answer: Answer, was: Answer) -> Answer:
         if self.why_switched_off(was) is not None:
             answer = _bare(answer)
         answer = self._trimmed(answer) if self._lacks else answer
         answer = answer if self._baseline.has_digests else mail.decoded(answer)
-        return self._ignoring.of(varied.set_aside(answer, was.varied) if was.varied else answer)
+        answer = varied.set_aside(answer, was.varied, self.repeated) if was.varied else answer
+        return self._ignoring.of(answer)
 
     def _trimmed(self, answer: Answer) -> Answer:
         answer = mail.without_smtp(answer) if model.CONNECTIONS in self._lacks else answer
@@ -71,6 +77,8 @@ class AsRecorded:
             effects = [replace(each, job=0) for each in effects if each.kind != "process"]
         if model.ROW_ORDER in self._lacks:
             effects = [replace(each, ordered=[]) for each in effects]
+        if model.STEADIED in self._lacks:
+            effects = [replace(each, body=_KIND_OF_BINARY.sub(b"", each.body)) for each in effects]
         if model.WRITES in self._lacks:
             effects = [each for each in effects if each.kind not in varied.WRITTEN]
         if model.HEADERS in self._lacks:
@@ -91,7 +99,14 @@ def _bare(answer: Answer) -> Answer:
     names = answer.number, answer.sequence, answer.name, answer.request
     fatal = [each for each in answer.errors if each[0].is_fatal]
     body = b"(switched off: not compared)"
-    return Answer(*names, body=body, failure=answer.failure, errors=fatal, id=answer.id)
+    return Answer(
+        *names,
+        body=body,
+        failure=answer.failure,
+        errors=fatal,
+        id=answer.id,
+        is_unmet=answer.is_unmet,
+    )
 
 
 def with_digests(call: Call) -> Call:

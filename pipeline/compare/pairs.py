@@ -1,6 +1,7 @@
 """Two recorded answers -> whether they are the same, and what reports may show of them."""
 
 import os
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -33,9 +34,9 @@ class Pairs:
         self.as_recorded = AsRecorded(baseline, hop, comparison)
         named = self.as_recorded.named
         comparison = named.in_rules(comparison)
-        self._new = Viewer(comparison, hop.php)
-        self._old = Viewer(comparison, baseline.php, twin=self._new)
-        self._uncounted = Viewer(comparison, hop.php)
+        viewer = partial(Viewer, comparison, repeated=self.as_recorded.repeated)
+        self._new, self._uncounted = viewer(hop.php), viewer(hop.php)
+        self._old = viewer(baseline.php, twin=self._new)
         self._facts = BuildFacts(baseline.php, hop.php)
         self.build_facts = 0  # how many were set aside
         self.switched_off: dict[int, str] = {}  # why, by an answer's number

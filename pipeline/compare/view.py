@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from itertools import chain, groupby
 from operator import itemgetter
@@ -30,12 +30,18 @@ View = tuple[Part, ...]
 class Viewer:
     """`twin` views the other side. A body that it has just laid out is not laid out again."""
 
-    def __init__(self, comparison: Comparison, php: str = "", twin: "Viewer | None" = None) -> None:
+    def __init__(
+        self,
+        comparison: Comparison,
+        php: str = "",
+        twin: "Viewer | None" = None,
+        repeated: Collection[bytes] = (),
+    ) -> None:
         self._laid_out: dict[tuple[bytes, str, bool], bytes] = twin._laid_out if twin else {}
         self._comparison, self._php = comparison, php.encode()
         self._headers = dict.fromkeys((*ALWAYS_COMPARED, CUT_SHORT, *comparison.headers))
         self.last_body = b""  # as the normalizers left it
-        self.normalizers = Normalizers(comparison.normalizers)
+        self.normalizers = Normalizers(comparison.normalizers, repeated)
 
     def normalized(self, answer: Answer) -> View:
         """With the normalizers applied, and no more: the text that a further one would see."""

@@ -15,6 +15,7 @@ import msgspec
 from pipeline import console
 from pipeline.gate import broken, serving
 from pipeline.gate.side import Side, laid_over
+from pipeline.learn import repeats
 from pipeline.recording.model import FORMAT, HOLDS, STEADIED, Answer, Summary
 from pipeline.replay import abreast, patience
 from pipeline.replay.observer import Observer
@@ -195,7 +196,17 @@ def record_hop(
     side: Side, old: Summary, old_files: Tree, writer: Writer, only: Collection[str] | None = None
 ) -> Summary:
     plan = Plan(only=only, slow=old.slow)
-    summary = record(side, side.setup.result(), lambda _, answer: writer.add(answer), plan=plan)
+    first, second = list[Answer](), list[Answer]()
+
+    def keep(_: Request, answer: Answer) -> None:
+        writer.add(answer)
+        first.extend([answer] if answer.sequence in old.asked_twice else [])
+
+    summary = record(side, side.setup.result(), keep, plan=plan)
+    if first and only is None and not any(each.failure for each in first):
+        plan = Plan(AGAIN, old.asked_twice, 1, slow=old.slow, checks_code=False)
+        record(side, None, lambda _, answer: second.append(answer), True, plan)
+        summary = msgspec.structs.replace(summary, repeated=repeats.between(first, second))
     source, memo = side.source(), side.folders.steps / f"removed-{side.version}"
     files = laid_over(source.files, side.install.result())
     cannot_run = broken.found(old, old_files, summary, files, source.store, memo)

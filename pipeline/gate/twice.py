@@ -4,6 +4,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from pipeline import atomic
 from pipeline.errors import Red
 from pipeline.gate import excluded, old_code, recorder, serving
@@ -11,10 +13,10 @@ from pipeline.gate.old_app import OldAppFinder
 from pipeline.gate.recorder import Plan
 from pipeline.gate.side import Side
 from pipeline.gate.step import Step
-from pipeline.learn import variance
+from pipeline.learn import repeats, variance
 from pipeline.recording.model import Answer, Summary
 from pipeline.recording.stored import Recording
-from pipeline.replay.soundness import Soundness
+from pipeline.replay.soundness import Soundness, expendable
 from pipeline.requestfile.request import Request
 from pipeline.workspace import sealed
 from pipeline.workspace.sealed import Writer
@@ -40,8 +42,10 @@ def record(
     def with_variance(writer: Writer) -> Summary:
         for answer, again in zip(one.answers(), other.answers(), strict=True):
             answer.varied = variance.between(answer, again)
+            answer.is_unmet |= again.is_unmet
             writer.add(answer)
-        return one.summary
+        sequences = repeats.to_ask_again(side.requests.file(), one, other)
+        return msgspec.structs.replace(one.summary, asked_twice=sequences)
 
     try:
         if side.machine.instant() is None:  # what follows the real clock shows once that has moved
@@ -63,10 +67,11 @@ def _run(
     side: Side, old: OldAppFinder, setup: Step[bool], path: Path, key: str, plan: Plan
 ) -> Recording:
     contents = side.requests.file().contents
-    soundness = Soundness(contents)
+    drafts = expendable(contents)
+    soundness = Soundness(contents, drafts)
 
     def rehearsed(request: Request, answer: Answer) -> None:
-        alone = Soundness(contents)
+        alone = Soundness(contents, drafts)
         alone.see(request, answer)
         try:
             alone.raise_problems()

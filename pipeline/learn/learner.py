@@ -204,7 +204,10 @@ class Learner:
         text = _pattern({(self._shape(form, sightings), form.after): anchors})
         replace = UNSTEADY if form.kind == PICK else VOLATILE
         only = tuple(sorted(requests))
-        return Normalizer(_name([form]), text, replace, _scope([form]), only, sort=form.item)
+        is_random = form.has_a_size and all(shapes.is_a_code(each.samples) for each in sightings)
+        return Normalizer(
+            _name([form]), text, replace, _scope([form]), only, is_random=is_random, sort=form.item
+        )
 
     @staticmethod
     def _shape(form: _Form, sightings: Sequence[Sighting]) -> str:

@@ -121,3 +121,8 @@ def sized(places: Collection[Sequence[bytes]]) -> str:
         whole = rf"(?:{whole}|[0-9a-f]{{{max(digits)}}})"
     sign = "-?" if least - margin < 0 and least < 100 else ""
     return rf"(?!0+\b){whole}" if least >= 100 else sign + whole
+
+
+def is_a_code(samples: Sequence[bytes]) -> bool:
+    """Whether these numbers lie so far apart that two runs will not give the same."""
+    return all_like(r"\d{6,40}", samples) and max(map(int, samples)) - min(map(int, samples)) > 9999

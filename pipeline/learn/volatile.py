@@ -21,7 +21,8 @@ _VALUES = re.compile(
 )
 _IN_A_VALUE = re.compile(rb"[\w+/.%=:~\\-]")
 _QUOTES = re.compile(rb"""["']""")
-_SERIALIZED_LENGTH = re.compile(rb'(?<!\w)s:(\d+):"[^"]*\Z')
+# As serialize() writes it before a string, and as a binary file is described.
+_LENGTH = re.compile(rb's:(\d+):"[^"]*\Z|shown, (\d+) bytes, sha256 \Z')
 _NEAR = 200  # bytes
 Span = tuple[int, int]
 
@@ -66,13 +67,14 @@ def find(texts: Sequence[bytes]) -> Findings:
 
 
 def _with_lengths(text: bytes, spots: list[Spot]) -> list[Spot]:
-    """A value that varies may vary in length, which serialize() writes before it."""
+    """A value that varies may vary in length, also where these samples do not."""
     by_start = {spot.start: spot for spot in spots}
-    for spot in (each for each in spots if b"s:" in text[max(0, each.start - 500) : each.start]):
-        if length := _SERIALIZED_LENGTH.search(text, max(0, spot.start - 500), spot.start):
-            start, end = length.span(1)
-            by_start[start] = by_start.get(start, Spot(start, end, NUMBER, "", "a length"))
-            by_start[start] = replace(by_start[start], shape=r"\d+", has_a_size=False)
+    for spot in spots:
+        if length := _LENGTH.search(text, max(0, spot.start - 500), spot.start):
+            start, end = length.span(length.lastindex or 0)
+            known = by_start.get(start, Spot(start, end, NUMBER, "", "a length"))
+            shape = rf"\d{{{max(1, end - start - 1)},{end - start + 1}}}"
+            by_start[start] = replace(known, shape=shape, has_a_size=False)
     return [by_start[start] for start in sorted(by_start)]
 
 

@@ -121,6 +121,7 @@ class Answer(msgspec.Struct, omit_defaults=True):
     cookie_words: list[bytes] = []  # the parts of cookies' values that it repeats
     cookies: list[bytes] = []  # each that it sets, with its value and its attributes
     varied: list[Varied] = []  # in a baseline
+    is_unmet: bool = False  # in a baseline: a drafted request no longer does what it should
     stand_ins: list[bytes] = []  # what stands for its secrets, once they are hidden
     id: str = ""  # the request's; unlike the number, it stays when other requests are added
 
@@ -187,6 +188,8 @@ class Summary(msgspec.Struct, frozen=True):
     holds: tuple[str, ...] = ()
     daemons: list[str] = []  # what setup left running
     composer: str = ""  # a digest of what the app's vendor/ was made by
+    asked_twice: list[str] = []  # in a baseline: sequences that show tokens, which a hop repeats
+    repeated: list[bytes] = []  # on a hop: the words that those gave both times
 
     @property
     def version(self) -> str:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 
 from pipeline import assets, console
 from pipeline.errors import Red
@@ -20,9 +21,23 @@ _ALLOW_WEAK = (
 )
 
 
+def expendable(file: Contents) -> set[str]:
+    """The drafted sequences, but for one that most requests come after, such as a sign-in."""
+    sequences = [sequence for _, sequence in file.numbered()]
+    later: Counter[str | None] = Counter()
+    for each in reversed(sequences):
+        later[each.after] += len(each.requests) + later[each.name]
+    total = sum(len(each.requests) for each in sequences)
+    return {str(each.name) for each in sequences if each.found_by and 2 * later[each.name] < total}
+
+
 class Soundness:
-    def __init__(self, file: Contents) -> None:
-        self._file = file
+    """A request of the `expendable` sequences that falls short is marked, and is no problem."""
+
+    def __init__(self, file: Contents, expendable: Collection[str] = ()) -> None:
+        self._file, self._expendable = file, expendable
+        self._unmet: list[str] = []
+        self._seen = 0
         self._problems: list[str] = []
         self._unseen = {*file.effects.sqlite, *file.effects.files}
         self._paths: set[str] = set()
@@ -36,6 +51,11 @@ class Soundness:
         problems = [f"{answer.title}: {problem}" for problem in self._faults(request, answer)]
         if problems:
             problems[-1] += _shown(answer)
+        self._seen += 1
+        if problems and answer.sequence in self._expendable and not answer.failure:
+            answer.is_unmet = True
+            self._unmet.append(problems[-1])
+            return
         self._problems += problems
         if answer.failure or len(self._problems) >= _MOST_PROBLEMS:
             self.raise_problems()
@@ -105,6 +125,8 @@ class Soundness:
             raise Red("\n".join(self._problems))
 
     def conclude(self) -> None:
+        if 2 * len(self._unmet) > self._seen:  # what is left would prove little
+            self._problems += self._unmet[:_MOST_PROBLEMS]
         self.raise_problems()
         if self._unseen:
             raise Red(

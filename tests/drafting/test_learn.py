@@ -160,3 +160,37 @@ def test_a_drafted_request_that_will_not_hold_still_is_switched_off_and_must_not
     app.php("index.php", rows + "each($_GET);")
     app.hop(code=1)
     assert app.differing() == [1]
+
+
+def test_a_drafted_request_that_misses_its_expect_is_switched_off_but_a_sign_in_is_needed(app):
+    app.php("index.php", "echo 'page ', $_GET['n'];")
+    fine = [{"path": f"/?n={n}"} for n in range(3)]
+    missing = {"name": "first", "found_by": "crawl", "requests": [{"path": "/", "expect": 302}]}
+    app.requests(sequences=[missing, {"after": "first", "requests": fine}])
+    assert "not the expected 302" in app.baseline(code=1).text
+    app.requests(sequences=[missing, {"requests": fine}])
+    app.hop()
+    assert app.bodies()[:2] == ["(switched off: not compared)", "page 0"]
+
+
+def test_a_token_or_a_code_that_stops_varying_is_red(app):
+    token = "md5(0 == 'a' ? random_bytes(9) : 'fixed')"
+    app.php("token.php", f"echo 'Token: ', {token};")
+    app.php("code.php", "echo 'Code: ', 0 == 'a' ? random_int(100000, 999999) : 481516;")
+    app.php("cookie.php", f"setcookie('remember', {token});")
+    app.php("fine.php", "echo 'Token: ', md5(random_bytes(9));")
+    app.requests("/token.php", "/code.php", "/cookie.php", "/fine.php")
+    app.run("replay:learn")
+    app.hop(code=1)
+    assert app.differing() == [1, 2, 3]
+
+
+def test_a_written_binary_file_that_varies_keeps_its_kind_and_size(app):
+    write = "echo __FILE__; file_put_contents('/tmp/f', %s . random_bytes(%s));"
+    gif = "'GIF89a' . pack('vv', 0 == 'a' ? 30 : 31, 20)"
+    app.php("image.php", write % (gif, "random_int(500, 900)"))
+    app.php("cut.php", write % ('"\\0"', "0 == 'a' ? 5000 : 20"))
+    app.php("fine.php", write % ('"\\0"', "0 == 'a' ? 5000 : 5001"))
+    app.requests("/image.php", "/cut.php", "/fine.php")
+    app.hop(code=1)
+    assert app.differing() == [1, 2]

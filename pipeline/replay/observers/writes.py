@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from pipeline import assets, content, diff
 from pipeline.console import printable
+from pipeline.recording import images
 from pipeline.recording.model import Answer, Effect, Summary
 from pipeline.replay import sqlite
 from pipeline.replay.observer import Observer, Turn
@@ -125,7 +126,8 @@ def _described(change: Change) -> bytes:
     was, now = (_legible(_unzipped(file.data)) if file else b"" for file in (old, new))
     lines = b"" if b"\0" in now else b"\n".join(_diff(was, now, old is None))
     if b"\0" in now or b"\0" in lines or len(lines) > _LONGEST_DIFF:
-        lines = b"(not shown, sha256 %s)" % hashlib.sha256(now).hexdigest().encode()
+        kind = images.described(now) or b"%d bytes" % len(now)
+        lines = b"(not shown, %s, sha256 %s)" % (kind, hashlib.sha256(now).hexdigest().encode())
     return b"%s\n%s" % (how, lines)
 
 
