@@ -131,6 +131,7 @@ class Session:
             answer.failure = f"not sent, as {_TIMEOUTS_IN_A_ROW} requests in a row had hung"
             return answer
         carry_out = self._in_a_shell if request.run else self._over_http
+        self._databases.expect()
         exchange = carry_out(request, visitor, second, answer)
         self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
         self._has_memory |= bool(exchange.left_running)

@@ -4,7 +4,7 @@ import os
 import socket
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakSet
@@ -39,6 +39,8 @@ class Relay:
         self._last_words = last_words
         self._buffer = bytearray()
         self._sending = threading.Lock()
+        self._before: list[Sequence[Field]] = []
+        self._after: list[tuple[Sequence[Field], Callable[[list[bytes]], None]]] = []
         _open.add(self)
         # Gets the frames of the app's outbound connections: O opens, D is data, C closes.
         self.on_outbound: Callable[[bytes, int, bytes], None] = lambda *_: None
@@ -51,12 +53,28 @@ class Relay:
         self, *command: Field, seconds: float = 0, data: Callable[[bytes], object] = len
     ) -> list[bytes]:
         """Runs one of the relay's commands. `data` gets what it streams before its reply."""
-        fields = [each if isinstance(each, bytes) else os.fsencode(str(each)) for each in command]
+        before, after, self._before, self._after = self._before, self._after, [], []
+        commands = [*before, command, *(each for each, _ in after)]
         self._link.settimeout(seconds + _PATIENCE)
         try:
-            self.send(b"Q", 0, b"".join(_LENGTH.pack(len(each)) + each for each in fields))
+            with self._sending:
+                self._link.sendall(b"".join(map(_question, commands)))
         except OSError:
             raise self._lost() from None
+        replies = [self._reply(data) for _ in commands][len(before) :]
+        for (_, hear), reply in zip(after, replies[1:], strict=True):
+            hear(reply)
+        return replies[0]
+
+    # A trip to a container costs more than most commands do, so these go with the next one.
+
+    def before_next(self, *command: Field) -> None:
+        self._before.append(command)
+
+    def after_next(self, *command: Field, hear: Callable[[list[bytes]], None]) -> None:
+        self._after.append((command, hear))
+
+    def _reply(self, data: Callable[[bytes], object]) -> list[bytes]:
         while True:
             kind, channel, length = _HEAD.unpack(self._take(_HEAD.size))
             if kind not in b"RODC":
@@ -114,6 +132,12 @@ def hang_up_all() -> None:
     """For Ctrl-C, which only the main thread hears."""
     for each in list(_open):
         each.hang_up()
+
+
+def _question(command: Sequence[Field]) -> bytes:
+    fields = (each if isinstance(each, bytes) else os.fsencode(str(each)) for each in command)
+    payload = b"".join(_LENGTH.pack(len(each)) + each for each in fields)
+    return _HEAD.pack(b"Q", 0, len(payload)) + payload
 
 
 def _fields(payload: bytes) -> Iterator[bytes]:

@@ -70,7 +70,18 @@ class Changes:
 
     def look(self, mtime: int | None = None) -> None:
         """Notes what has changed. What was written just now gets that mtime."""
-        fields = iter(self._ask("take", mtime or "") if self._scratch else ())
+        if self.has_begun:
+            self._note(self._ask("take", mtime or ""))
+
+    def look_after_next(self, mtime: int | None) -> None:
+        """As `look`, once the relay's next command is over."""
+        if self.has_begun:
+            self._sandbox.relay.after_next(
+                "helper", "Changes", "take", mtime or "", hear=self._note
+            )
+
+    def _note(self, reply: list[bytes]) -> None:
+        fields = iter(reply)
         for place, mode, size, time in zip(fields, fields, fields, fields, strict=True):
             path = place.removeprefix(self._root)
             self._unread[path] = FileInfo(int(mode), b"", int(size), int(time))

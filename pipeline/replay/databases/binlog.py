@@ -20,7 +20,7 @@ from pipeline.content import as_text
 from pipeline.replay.databases.mysql_schema import Column, Definition, Schema
 from pipeline.replay.rows import Row
 from pipeline.runtime.protocol import Database
-from pipeline.runtime.relay import Relay
+from pipeline.runtime.relay import Field, Relay
 
 _HEAD = struct.Struct("<IBIIIH")
 _QUERY = struct.Struct("<8xB2xH")
@@ -81,14 +81,20 @@ class Binlog:
     def __init__(self, relay: Relay, database: Database, schema: Schema, name: str) -> None:
         self._relay, self._folder, self._schema = relay, database.folder, schema
         self._name = name
+        self._early: list[list[bytes]] = []
         self._at = int(self._tail(0, 0)[0])
         self._tables: dict[int, Any] = {}
         self._definitions: dict[int, Definition] = {}
         self._maps: dict[int, bytes] = {}
 
     def _tail(self, start: int, most: int) -> list[bytes]:
-        path = f"{self._folder}/{self._name}"
-        return self._relay.ask("helper", "Forwards", "tail", path, start, most)
+        return self._relay.ask(*self._tail_command(start, most))
+
+    def _tail_command(self, start: int, most: int) -> tuple[Field, ...]:
+        return "helper", "Forwards", "tail", f"{self._folder}/{self._name}", start, most
+
+    def read_after_next(self) -> None:
+        self._relay.after_next(*self._tail_command(self._at, _PIECE), hear=self._early.append)
 
     def description(self) -> bytes:
         """The log's first event, which says how the others are written."""
@@ -99,7 +105,7 @@ class Binlog:
         events: list[bytes] = []
         wanted = _PIECE
         while True:
-            size, data = self._tail(self._at, wanted)
+            size, data = self._early.pop() if self._early else self._tail(self._at, wanted)
             at, name = 0, self._name
             while len(data) - at >= _HEAD.size:
                 _, kind, _, length, _, _ = _HEAD.unpack_from(data, at)

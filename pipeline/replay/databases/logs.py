@@ -17,6 +17,9 @@ class _Log(Protocol):
 
     is_pinned: bool
 
+    def expect(self) -> None:
+        """The relay's next command is a step, and `read` will follow it."""
+
     def read(self, changes: Changes) -> None:
         """Adds what was committed since the last time."""
 
@@ -36,6 +39,10 @@ class Logs:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._logs = {each: self._opened(each) for each in site.sandbox.databases}
+
+    def expect(self) -> None:
+        for log in self._logs.values():
+            log.expect()
 
     def written(self) -> list[Effect]:
         """Since the last time."""

@@ -34,6 +34,9 @@ class Mysql:
         self._undo: Undo | None = None  # from the first mark on
         self._remember()
 
+    def expect(self) -> None:
+        self._log.read_after_next()
+
     def mark(self) -> Mark:
         if self._undo is None:
             self._undo = Undo(Connection(self._relay, self._database), self._log.description())

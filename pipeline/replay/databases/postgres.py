@@ -35,6 +35,9 @@ class Postgres:
         self._watch_all()
         self.is_pinned = self._cluster.run(self._sql["stands_still"]) == [[True]]
 
+    def expect(self) -> None:
+        """Its log is read by queries, which cannot go ahead."""
+
     def mark(self) -> Copy:
         if self._copies.current is None or self._progress() != self._marked_at:
             used = {name for name, each in self._watched.items() if each.run(self._sql["is_used"])}
