@@ -79,15 +79,22 @@ class Changes
         clearstatcache();
         $info = lstat($path);
         $was = $info ? $info['mode'] & 0170000 : 0;
-        // A file is made anew, as a hard link or an open handle may lead to the one that is there.
-        if ($was && ($was !== 0040000 || $kind !== $was) && !($was === 0040000 ? rmdir($path) : unlink($path))) {
+        $staysInPlace = $was === $kind && ($kind === 0040000 || ($kind === 0100000 && $info['nlink'] === 1 && is_writable($path)));
+        if ($was && !$staysInPlace && !($was === 0040000 ? rmdir($path) : unlink($path))) {
             return false;
         }
         if ($kind === 0 || $kind === 0120000) {
             return $kind === 0 || symlink($content, $path);
         }
-        $isMade = $kind === 0040000 ? $was === $kind || mkdir($path) : file_put_contents($path, $content) === strlen($content);
+        $isMade = $kind === 0040000 ? $was === $kind || mkdir($path) : self::fill($path, $content);
         return $isMade && (in_array($path, $this->roots) || chmod($path, $mode & 07777)) && touch($path, $mtime);
+    }
+
+    // ext4 would write a file out to the disk if it were emptied first.
+    private static function fill($path, $content)
+    {
+        $file = fopen($path, 'c');
+        return $file && fwrite($file, $content) === strlen($content) && ftruncate($file, strlen($content));
     }
 
     // Looks again once the relay itself has changed these, so that no step is blamed for it.

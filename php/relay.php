@@ -262,47 +262,6 @@ class Relay
         return $reply;
     }
 
-    // Six fields for each entry below the folders: path, mode, size, mtime, whether it may have
-    // changed since that time, and a link's target or a changed file's hash. Without $everything,
-    // only the files and folders written since.
-    public function walk($since, $everything, $skipped)
-    {
-        clearstatcache();
-        $skipped = array_flip(explode("\0", $skipped));
-        $folders = array_slice(func_get_args(), 3);
-        $fields = array();
-        while (($folder = array_pop($folders)) !== null) {
-            foreach (array_diff((array) scandir($folder), array('.', '..', false)) as $name) {
-                $path = "$folder/$name";
-                if (isset($skipped[$path]) || !($info = lstat($path))) {
-                    continue;
-                }
-                $kind = $info['mode'] & 0170000;
-                $recent = $info[$everything ? 'ctime' : 'mtime'] >= $since;
-                $content = '';
-                if ($kind === 0040000) {
-                    $folders[] = $path;
-                } elseif ($kind === 0120000) {
-                    $content = readlink($path);
-                } elseif ($kind === 0100000 && $recent) {
-                    $content = sha1_file($path, true);
-                }
-                if ($everything || ($recent && $kind !== 0120000)) {
-                    array_push($fields, $path, $info['mode'], $info['size'], $info['mtime'], (int) $recent, $content);
-                }
-            }
-        }
-        return $fields;
-    }
-
-    public function touch($time)
-    {
-        foreach (array_slice(func_get_args(), 1) as $path) {
-            touch($path, (int) $time);
-        }
-        return array();
-    }
-
     // Whether it does, and whether it is a file.
     public function exists($path)
     {

@@ -1,6 +1,7 @@
 """Locks between processes. The kernel lets go of them, however a process ends."""
 
 import fcntl
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,3 +39,15 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         os.close(handle)
+
+
+@contextmanager
+def first_free(folder: Path, start: str = "") -> Iterator[Path]:
+    """The first of the numbered places that nobody has locked. Each is `start` with a number."""
+    for number in itertools.count():
+        if (handle := try_lock(folder / f"{start}{number}.lock")) is not None:
+            try:
+                yield folder / f"{start}{number}"
+            finally:
+                os.close(handle)
+            return

@@ -42,6 +42,6 @@ def clean(folders: Folders, store: Store) -> None:
         path.unlink()
     drop_unused_files(folders, store, [])
     if (folders.state / "owner").exists():  # the app has used Docker
-        from pipeline.runtime.databases import cache  # noqa: PLC0415
+        from pipeline.runtime import docker  # noqa: PLC0415
 
-        cache.free(folders.state)
+        docker.free(folders.state)

@@ -5,20 +5,32 @@ import shlex
 import struct
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import Unavailable
-from pipeline.runtime import engine, probes, recipe
+from pipeline.errors import HopgateError, Unavailable
+from pipeline.runtime import engine, probes, recipe, volumes
 from pipeline.runtime.conda import Forge
-from pipeline.runtime.protocol import HOST_NAME, RELAY, SUPPORT, Database, Php, SandboxSpec, in_tree
+from pipeline.runtime.databases import cache
+from pipeline.runtime.protocol import (
+    APP,
+    HOST_NAME,
+    RELAY,
+    SUPPORT,
+    Database,
+    Php,
+    SandboxSpec,
+    in_tree,
+)
 from pipeline.runtime.relay import Relay
 from pipeline.runtime.services import Services, prepared
 from pipeline.settings import Settings
 from pipeline.workspace import tree
 from pipeline.workspace.store import Store
+from pipeline.workspace.tree import Tree
 
 _FRAME = struct.Struct(">BxxxI")
 _STDOUT = 1
@@ -47,7 +59,7 @@ class _Sandbox:
 
     def set_clock(self, time: int) -> None:
         if self.databases:
-            self.relay.ask("helper", "Forwards", "setClock", time)
+            self.relay.before_next("helper", "Forwards", "setClock", time)
 
     def check_services(self) -> None:
         self.services.check()
@@ -61,7 +73,7 @@ class Docker:
         self, settings: Settings, folder: Path, store: Store, run: str, passive: bool = False
     ) -> None:
         self._settings, self._store, self._passive = settings, store, passive
-        self._api = engine.connect()
+        self._api, self._stages = engine.connect(), folder / "stages"
         self._owner = engine.Owner.of(folder, run)
         if not passive:  # this run holds the app's lock, so the others are a killed run's
             with engine.translated():
@@ -87,41 +99,53 @@ class Docker:
             raise Unavailable("its image has not been run yet")
         sources = [probes.SCRIPT, *([Path(library)] if library else [])]
         files = {os.fsencode(path.name): self._store.put([path.read_bytes()]) for path in sources}
-        spec = SandboxSpec(tree.under(in_tree(SUPPORT), files), [SUPPORT])
+        files, mounts = tree.under(in_tree(SUPPORT), files), [engine.volume_at(SUPPORT)]
         with engine.labelled(self._api, self._owner) as labels:
             arguments = [f"{SUPPORT}/{path.name}" for path in sources]
-            with self._started(image, arguments, spec, labels, "none") as stream:
+            with self._started(image, arguments, files, labels, "none", mounts) as stream:
                 output = b"".join(iter(stream.receive, b"")) + stream.errors
         return probes.described(output, image, library)
 
     @contextmanager
     def open(self, php: Php, spec: SandboxSpec) -> Iterator[_Sandbox]:
-        with engine.translated():
-            wanted = prepared(self._api, self._owner, spec)
-        with engine.labelled(self._api, self._owner) as labels, ThreadPoolExecutor() as pool:
-            services = Services(self._api, labels, wanted, pool)
-            network = "default" if spec.online else services.network
-            with self._started(php.source, RELAY, spec, labels, network, services.mounts) as stream:
-                relay = Relay(stream.link, stream.receive, lambda: stream.errors)
-                if not spec.online:
+        api, kept = self._api, {} if spec.online else spec.tree
+        with (
+            engine.translated(),
+            volumes.free_one(api, self._owner, self._stages, spec.variant, kept) as volume,
+        ):
+            wanted = prepared(api, self._owner, spec)
+            with engine.labelled(api, self._owner) as labels, ThreadPoolExecutor() as pool:
+                services = Services(api, labels, wanted, pool)
+                network = "default" if spec.online else services.network
+                mounts = [*map(engine.volume_at, spec.mounts), *services.mounts]
+                if volume:
+                    mounts[spec.mounts.index(APP)] = engine.volume_at(APP, volume.name)
+                files = volume.lacking(spec.tree) if volume else spec.tree
+                with self._started(php.source, RELAY, files, labels, network, mounts) as stream:
+                    relay = Relay(stream.link, stream.receive, lambda: stream.errors)
                     relay.ask("hello", "")
-                    script = _CUT_OFF.replace("HOSTS", shlex.quote(services.hosts()))
-                    if (done := relay.run(script, "/", 60)).code != 0:
-                        raise Unavailable(f"Preparing the container {done.failure()}")
-                yield _Sandbox(relay, services)
+                    if volume:
+                        volume.repair(relay, spec.tree, partial(self._put, stream.container))
+                    if not spec.online:
+                        script = _CUT_OFF.replace("HOSTS", shlex.quote(services.hosts()))
+                        if (done := relay.run(script, "/", 60)).code != 0:
+                            raise Unavailable(f"Preparing the container {done.failure()}")
+                    yield _Sandbox(relay, services)
+
+    def _put(self, container: str, files: Tree) -> None:
+        self._api.put_archive(container, "/", engine.archive(files, self._store))
 
     @contextmanager
     def _started(
         self,
         image: str,
         arguments: Sequence[str],
-        spec: SandboxSpec,
+        files: Tree,
         labels: dict[str, str],
         network: str,
-        shared: Sequence[dict[str, Any]] = (),
+        mounts: list[dict[str, Any]],
     ) -> Iterator["_Stream"]:
         api = self._api
-        mounts = [*map(engine.volume_at, spec.mounts), *shared]
         container = api.create_container(
             image,
             list(arguments),
@@ -137,22 +161,30 @@ class Docker:
                 network_mode=network,
                 mounts=mounts,
                 cap_drop=["NET_RAW"],
-                dns=None if spec.online else engine.NO_RESOLVER,
+                dns=None if network == "default" else engine.NO_RESOLVER,
                 log_config={"type": "none"},
             ),
         )["Id"]
-        api.put_archive(container, "/", engine.archive(spec.tree, self._store))
+        self._put(container, files)
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-        with closing(_Stream(api.attach_socket(container, streams))) as stream:
+        with closing(_Stream(container, api.attach_socket(container, streams))) as stream:
             api.start(container)
             yield stream
+
+
+def free(folder: Path) -> None:
+    """Removes what the engine keeps for the app whose state folder this is, if it is there."""
+    with suppress(HopgateError), engine.translated():
+        api, owner = engine.connect(), engine.Owner.of(folder, "")
+        cache.free(api, owner)
+        volumes.free(api, owner)
 
 
 class _Stream:
     """A container's output. The library's own reader has no timeout and hides a cut frame."""
 
-    def __init__(self, attached: Any) -> None:
-        self._attached = attached
+    def __init__(self, container: str, attached: Any) -> None:
+        self.container, self._attached = container, attached
         self.link = getattr(attached, "_sock", attached)
         self.errors = b""
 

@@ -1,6 +1,5 @@
 """PHP on this machine, from conda-forge or from a binary that the user names."""
 
-import itertools
 import os
 import shlex
 import shutil
@@ -171,13 +170,8 @@ class Native:
             with locks.locked(self._stages / "0.lock"):
                 yield self._stages / "0"
             return
-        for number in itertools.count():
-            if (handle := locks.try_lock(self._stages / f"{number}.lock")) is not None:
-                try:
-                    yield self._stages / str(number)
-                finally:
-                    os.close(handle)
-                return
+        with locks.first_free(self._stages) as folder:
+            yield folder
 
 
 def _build(php: Php) -> str:

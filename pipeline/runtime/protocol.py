@@ -50,6 +50,7 @@ class SandboxSpec:
     online: bool = False
     dumps: "Mapping[str, Dump]" = field(default_factory=dict)  # by the name in a service's `load`
     instant: int | None = None  # where the databases' clocks start, if they are pinned
+    variant: str = ""  # tells apart trees of one app that share few files, as a probed one does
 
 
 @dataclass(frozen=True)

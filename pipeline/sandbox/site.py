@@ -11,6 +11,7 @@ from pipeline import atomic, console, content
 from pipeline.errors import HopgateError, Red
 from pipeline.requestfile.dumps import Dump
 from pipeline.requestfile.serve import Serve
+from pipeline.runtime import walking
 from pipeline.runtime.protocol import (
     ADDRESS,
     APP,
@@ -89,7 +90,15 @@ def opened(spec: SiteSpec) -> Iterator["Site"]:
     files |= support.build(spec.store, spec.php, spec.serve, root, ca, extra)
     mounts = sorted({APP, TMP, SUPPORT, *spec.more_mounts})
     online = spec.upstreams is None
-    sandbox_spec = SandboxSpec(files, mounts, spec.serve.services, online, spec.dumps, spec.instant)
+    sandbox_spec = SandboxSpec(
+        files,
+        mounts,
+        spec.serve.services,
+        online,
+        spec.dumps,
+        spec.instant,
+        "other" if spec.support_files else "",
+    )
     with spec.runtime.open(spec.php, sandbox_spec) as sandbox:
         environment = support.environment(spec.serve, root, upstreams is not None) | {
             **spec.unwritten_env
@@ -201,12 +210,12 @@ class Site:
 
     def _turn(self, what: Sequence[str | bytes], seconds: float, second: int) -> Exchange:
         pieces: list[bytes] = []
+        self.changes.look_after_next(self.clock.mtime(second))
         ending, code, log, names, refused, left, *mails = self.relay.ask(
             *(*what, seconds, content.BODY_LIMIT, *self._moment(second, "step")),
             seconds=2 * seconds,  # the answer, then the wait for what it left running
             data=pieces.append,
         )
-        self.changes.look(self.clock.mtime(second))
         return Exchange(
             ending.decode(),
             b"".join(pieces),
@@ -235,9 +244,7 @@ class Site:
         self, folders: Sequence[str], since: int, everything: bool
     ) -> Iterator[tuple[bytes, FileInfo, bool]]:
         """Each path, relative to /, its entry, and whether it may have changed since."""
-        skipped = b"\0".join(map(os.fsencode, self.sandbox.borrowed))
         places = [self.root + folder for folder in folders]
-        fields = iter(self.relay.ask("walk", since, int(everything), skipped, *places, seconds=600))
-        cut = len(os.fsencode(self.root)) + 1
-        for path, mode, size, mtime, recent, found in zip(*[fields] * 6, strict=True):
-            yield path[cut:], FileInfo(int(mode), found, int(size), int(mtime)), recent == b"1"
+        cut = len(os.fsencode(self.root))
+        for each in walking.walk(self.relay, places, since, everything, self.sandbox.borrowed):
+            yield each.path[cut:], each.entry, each.is_recent

@@ -45,11 +45,11 @@ def backdate(site: Site) -> None:
     written = list(site.walk([APP, TMP], site.opened_at - 1, everything=False))
     folders = [b"/" + path for path, entry, _ in written if stat.S_ISDIR(entry.mode)]
     places = (os.fsencode(site.root) + path for path in (APP.encode(), *folders))
-    site.relay.ask("touch", tree.FIXED_MTIME, *places)
+    site.relay.ask("helper", "Files", "touch", tree.FIXED_MTIME, *places)
     if site.spec.instant is not None:
         files = (each for each in written if stat.S_ISREG(each[1].mode))
         paths = [b"/" + path for path, new, _ in files if not _same(site.spec.files.get(path), new)]
-        site.relay.ask("touch", site.spec.instant, *paths)
+        site.relay.ask("helper", "Files", "touch", site.spec.instant, *paths)
 
 
 def changes(site: Site, folders: Sequence[str]) -> tuple[Tree, list[bytes]]:

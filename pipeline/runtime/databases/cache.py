@@ -10,7 +10,6 @@ import docker.errors
 import msgspec
 
 from pipeline import __version__, console, locks
-from pipeline.errors import HopgateError
 from pipeline.runtime import engine
 from pipeline.runtime.databases.server import Server
 from pipeline.workspace import sealed, state
@@ -52,11 +51,8 @@ def loaded(
         return found
 
 
-def free(folder: Path) -> None:
-    """Removes the data of the app whose state folder this is, if the engine is there."""
-    with suppress(HopgateError), engine.translated():
-        api = engine.connect()
-        _remove(api, _volumes(api, f"{_APP}={engine.Owner.of(folder, '').app}"))
+def free(api: Any, owner: engine.Owner) -> None:
+    _remove(api, _volumes(api, f"{_APP}={owner.app}"))
 
 
 def _load(
