@@ -109,6 +109,7 @@ def _uncompilable(spec: SiteSpec, edited: Tree) -> set[str]:
             files=tree.merged({}, tree.under(in_tree(APP), check.unseen)),
             serve=spec.serve.model_copy(update={"services": []}),
             dumps={},
+            is_whole_app=False,
         )
         with opened(alone) as site:
             check.run(site)

@@ -108,10 +108,10 @@ class Docker:
 
     @contextmanager
     def open(self, php: Php, spec: SandboxSpec) -> Iterator[_Sandbox]:
-        api, kept = self._api, {} if spec.online else spec.tree
+        api, kept = self._api, spec.tree if spec.kept_as else {}
         with (
             engine.translated(),
-            volumes.free_one(api, self._owner, self._stages, spec.variant, kept) as volume,
+            volumes.free_one(api, self._owner, self._stages, spec.kept_as, kept) as volume,
         ):
             wanted = prepared(api, self._owner, spec)
             with engine.labelled(api, self._owner) as labels, ThreadPoolExecutor() as pool:

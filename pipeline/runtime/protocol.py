@@ -50,7 +50,7 @@ class SandboxSpec:
     online: bool = False
     dumps: "Mapping[str, Dump]" = field(default_factory=dict)  # by the name in a service's `load`
     instant: int | None = None  # where the databases' clocks start, if they are pinned
-    variant: str = ""  # tells apart trees of one app that share few files, as a probed one does
+    kept_as: str = ""  # a name for the copy of the app, if that is worth keeping for the next time
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,7 @@ class SiteSpec:
     more_mounts: Sequence[str] = ()
     unwritten_env: Mapping[str, str] = field(default_factory=dict)  # unlike serve.env, in no file
     dumps: Mapping[str, Dump] = field(default_factory=dict)
+    is_whole_app: bool = True
     is_steadied: bool = True  # false where the baseline is older than seeds and pinned file times
 
     @property
@@ -90,14 +91,10 @@ def opened(spec: SiteSpec) -> Iterator["Site"]:
     files |= support.build(spec.store, spec.php, spec.serve, root, ca, extra)
     mounts = sorted({APP, TMP, SUPPORT, *spec.more_mounts})
     online = spec.upstreams is None
+    # A probed app shares few files with the plain one, so the engine keeps a copy of each.
+    kept_as = ("probed" if spec.support_files else "plain") * (spec.is_whole_app and not online)
     sandbox_spec = SandboxSpec(
-        files,
-        mounts,
-        spec.serve.services,
-        online,
-        spec.dumps,
-        spec.instant,
-        "other" if spec.support_files else "",
+        files, mounts, spec.serve.services, online, spec.dumps, spec.instant, kept_as
     )
     with spec.runtime.open(spec.php, sandbox_spec) as sandbox:
         environment = support.environment(spec.serve, root, upstreams is not None) | {
