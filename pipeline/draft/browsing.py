@@ -1,7 +1,8 @@
-"""A browser's HAR of someone using the app -> a sequence."""
+"""What a browser asked of the app, from a HAR or from the sandbox -> a sequence."""
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -15,40 +16,71 @@ from pipeline.draft.requests import DraftRequest, as_form, literal
 from pipeline.errors import HopgateError
 from pipeline.proxy import fields, har, secrets
 from pipeline.proxy.har import Entry
-from pipeline.runtime.protocol import ADDRESS
+from pipeline.sandbox.origin import Origin
 
 _MEDIA = re.compile(r"^(?:image|font|audio|video)/|font")
 _KEPT_HEADERS = re.compile(r"x-(?!client-data|forwarded|devtools).*|authorization")
 _JSON_FIELD = re.compile(r'"([^"\\]+)"\s*:\s*"((?:[^"\\]|\\.)*+)"')
 _LOOK_BACK = 50
+_DIGITS_OF_A_TIME = 9
 _SHORTEST_KEY = 8  # ?key=name is no secret
 
 
-def requests(entries: list[Entry], host: str | None) -> list[DraftRequest]:
+def requests(
+    entries: list[Entry], host: str | None, origin: Origin | None = None
+) -> list[DraftRequest]:
+    """Of a HAR, which may come from the real site, so that none of its secrets is kept."""
     usable = [entry for entry in entries if entry.flaw in ("", har.NO_BODY)]
     pages = [entry for entry in usable if "html" in header(entry.headers, "content-type")]
     host = host or next((urlsplit(entry.url).netloc for entry in pages or usable), "")
-    own = [entry for entry in usable if _is_worth_sending(entry, host)]
+    own = [entry for entry in usable if _is_of(host, entry) and not is_media(entry)]
     if not own:
         hosts = dict.fromkeys(urlsplit(entry.url).netloc for entry in usable)
         raise HopgateError(
             f"The recording has no request to {host or 'any host'}. Choose with --host: "
             f"{', '.join(hosts)}"
         )
-    builder = _Builder(urlsplit(own[0].url).netloc, Passwords(each.body for each in pages))
+    builder = _Builder(
+        urlsplit(own[0].url).netloc, origin or Origin(), Passwords(each.body for each in pages)
+    )
     return [builder.add(entry) for entry in own]
 
 
-def _is_worth_sending(entry: Entry, host: str) -> bool:
+def of_sandbox(
+    entries: list[Entry], origin: Origin, typed: Iterable[str] = ()
+) -> list[DraftRequest]:
+    """Its secrets are those of the fixture, and stay. `typed` are known to be passwords."""
+    pages = (each.body for each in entries if b"password" in each.body)
+    builder = _Builder(origin.host_header, origin, Passwords(pages, typed), is_live=True)
+    return [builder.add(entry) for entry in entries]
+
+
+def _is_of(host: str, entry: Entry) -> bool:
     url = urlsplit(entry.url)
-    is_media = _MEDIA.search(header(entry.headers, "content-type")) or url.path == "/favicon.ico"
-    return host in (url.netloc, url.hostname) and (".php" in entry.url or not is_media)
+    return host in (url.netloc, url.hostname)
+
+
+def is_media(entry: Entry) -> bool:
+    is_icon = urlsplit(entry.url).path == "/favicon.ico"
+    return ".php" not in entry.url and bool(
+        is_icon or _MEDIA.search(header(entry.headers, "content-type"))
+    )
+
+
+def is_asset(entry: Entry) -> bool:
+    """A script or a style sheet that no PHP has written."""
+    return entry.method == "GET" and bool(
+        re.search(r"\.(?:m?js|css|map)$", urlsplit(entry.url).path)
+    )
 
 
 class _Builder:
-    def __init__(self, host: str, passwords: Passwords) -> None:
-        self._passwords = passwords
+    def __init__(
+        self, host: str, origin: Origin, passwords: Passwords, is_live: bool = False
+    ) -> None:
+        self._passwords, self._url, self._is_live = passwords, origin.url, is_live
         self._origin = re.compile(rf"https?://{re.escape(host)}(?![\w.:-])")
+        self._kept: list[str] = []  # the fields whose passwords stand in the draft
         self._earlier: list[tuple[Entry, DraftRequest]] = []
         self._typed: set[str] = set()  # values that came from the person, not from the app
         self._names: set[str] = set()
@@ -56,19 +88,24 @@ class _Builder:
 
     def add(self, entry: Entry) -> DraftRequest:
         url = urlsplit(entry.url)
-        self._secrets = []
+        self._secrets, self._kept = [], []
         self._passwords.look_at(entry.url.partition(url.netloc)[2], _typed_fields(entry))
         draft: DraftRequest = {} if entry.method == "GET" else {"method": entry.method}
         draft |= self._target(url.path, url.query)
         headers = {
             name: self._header(name, value)
             for name, value in entry.request_headers
-            if _is_kept(name.lower(), value, entry.method)
+            if is_kept(name.lower(), value, entry.method)
         }
         draft |= self._body(entry)
-        if "body" in draft and entry.request_type:
+        is_odd_json = "json" in draft and "application/json" not in entry.request_type
+        if ("body" in draft or is_odd_json) and entry.request_type:
             headers["Content-Type"] = entry.request_type
         draft |= {"headers": headers} if headers else {}
+        if self._is_live and (cookies := sent_cookies(entry.request_headers)):
+            draft["cookies"] = {name: self._value(name, v, False) for name, v in cookies.items()}
+        if self._kept:
+            draft["secret"] = list(dict.fromkeys(self._kept))
         draft["expect"] = 200 if entry.status == 304 else entry.status
         if self._secrets:
             draft["todo"] = f"fill in {', '.join(self._secrets)}, for a user that setup makes"
@@ -80,8 +117,8 @@ class _Builder:
         segments = pairwise(["", *(path or "/").split("/")])
         path = "/".join(self._value(previous or "id", each, False) for previous, each in segments)
         pairs = self._pairs(parse_qsl(query, keep_blank_values=True))
-        has_captures = any("{{" in value for _, value in pairs)
-        if has_captures or self._secrets or self._origin.search(unquote(query)):
+        has_captures = any("{{" in name + value for name, value in pairs)
+        if has_captures or self._secrets or self._kept or self._origin.search(unquote(query)):
             return {"path": path, "query": [list(pair) for pair in pairs]}
         return {"path": f"{path}?{query}" if query else path}
 
@@ -91,12 +128,20 @@ class _Builder:
         if name.lower() != "authorization":
             return self._value(name, value)
         scheme, _, token = value.partition(" ")
-        if (placeholder := self._captured(name, token)) is None:
-            self._secrets.append("the Authorization header")
-        return f"{scheme} {placeholder or ''}"
+        if placeholder := self._captured(name, token):
+            return f"{scheme} {placeholder}"
+        if self._is_live:
+            return literal(value)
+        self._secrets.append("the Authorization header")
+        return f"{scheme} "
 
     def _pairs(self, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        return [(literal(name), self._value(name, value)) for name, value in pairs]
+        return [(self._name(name), self._value(name, value)) for name, value in pairs]
+
+    def _name(self, name: str) -> str:
+        """Some apps put their token in a field's name."""
+        is_token = re.fullmatch(r"[0-9a-f]{16,}", name)
+        return (is_token and self._captured("field", name)) or literal(name)
 
     def _body(self, entry: Entry) -> DraftRequest:
         kind, body = content.media_type(entry.request_type), entry.request_body
@@ -112,6 +157,8 @@ class _Builder:
             return {"form": as_form(self._pairs(parse_qsl(as_text(body), keep_blank_values=True)))}
         if (redacted := secrets.in_text(body)) != body:
             self._secrets.append("what is REDACTED")
+        if content.utf8(body) is None:
+            self._secrets.append("the body, which is not text")
         return {"body": literal(redacted.decode(errors="replace"))}
 
     def _files(self, entry: Entry) -> dict[str, dict[str, str] | None]:
@@ -141,13 +188,17 @@ class _Builder:
 
     def _value(self, name: str, value: str, is_field: bool = True) -> str:
         is_password = is_field and self._passwords.is_one(name, value)
-        if not is_password and (placeholder := self._captured(name, value)):
+        may_be_given = not is_password or (self._is_live and not self._passwords.was_typed(value))
+        if may_be_given and (placeholder := self._captured(name, value)):
             return placeholder
-        if is_password or (is_field and len(value) >= _SHORTEST_KEY and secrets.is_secret(name)):
+        is_key = is_field and len(value) >= _SHORTEST_KEY and secrets.is_secret(name)
+        if is_password and self._is_live:
+            self._kept.append(name)
+        elif is_password or (is_key and not self._is_live):
             self._secrets.append(name)
             return ""
         self._typed.add(value)
-        return literal(self._origin.sub(f"http://{ADDRESS}", value))
+        return literal(self._origin.sub(self._url, value))
 
     def _captured(self, name: str, value: str) -> str | None:
         is_token = captures.varies(name, value)
@@ -171,7 +222,7 @@ class _Builder:
         if entry.method != "GET" and re.search(rb'(?i)id"\s*:\s*"?%s\b' % number, entry.body):
             return True
         field = re.escape(as_bytes(name))
-        if re.search(r"(?i)id$", name) and re.search(
+        if (re.search(r"(?i)id$", name) or len(value) >= _DIGITS_OF_A_TIME) and re.search(
             rb"<input(?=[^>]*hidden)(?=[^>]*name=.%s\W)[^>]*value=.%s\b" % (field, number),
             entry.body,
         ):
@@ -185,6 +236,15 @@ class _Builder:
         )
 
 
+def sent_cookies(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    pairs = (each.strip().partition("=") for each in header(headers, "cookie").split(";"))
+    return {name: value for name, _, value in pairs if re.fullmatch(r"[^\s$]\S*", name)}
+
+
+def fields_of(entry: Entry) -> list[tuple[str, str]]:
+    return [*parse_qsl(urlsplit(entry.url).query), *_typed_fields(entry)]
+
+
 def _typed_fields(entry: Entry) -> list[tuple[str, str]]:
     kind, body = content.media_type(entry.request_type), entry.request_body
     if kind == "multipart/form-data":
@@ -193,7 +253,7 @@ def _typed_fields(entry: Entry) -> list[tuple[str, str]]:
     return _JSON_FIELD.findall(as_text(body)) or parse_qsl(as_text(body))
 
 
-def _is_kept(name: str, value: str, method: str) -> bool:
+def is_kept(name: str, value: str, method: str) -> bool:
     if name in ("referer", "origin"):
         return method != "GET"
     return "json" in value if name == "accept" else bool(_KEPT_HEADERS.fullmatch(name))

@@ -18,7 +18,7 @@ _LONGEST = 20_000
 _RANDOM = re.compile(
     r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.%-]{8,}|(?=.*[a-z])(?=.*[A-Z].*[A-Z])[\w+/=-]{20,}"
 )
-_RANDOM_PART = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{16,}")
+_RANDOM_PART = re.compile(r"(?=[a-f]*\d)[0-9a-f]{16,}|(?=.*[a-z])(?=(?:[^A-Z]*[A-Z]){3}).{16,}")
 _ESCAPED = rb"&(?:amp;)?#?\w{1,32};|(?i:(?:\\ud[89ab]..)?\\u....|\\x..)|\\[nrt]"
 _READINGS: list[list[Spelling]] = [
     [],
@@ -41,12 +41,11 @@ def looks_random(value: str) -> bool:
 
 def varies(name: str, value: str) -> bool:
     """Whether the app may give this field another value next time."""
+    if len(value) > _LONGEST:
+        return False
+    parts = [*re.split(r"[^\w+/=-]", value), *re.split(r"\W", value)]
     is_named_so = len(value) >= 6 and TOKEN_NAME.search(name)
-    return len(value) <= _LONGEST and bool(
-        is_named_so
-        or looks_random(value)
-        or any(map(_RANDOM_PART.fullmatch, re.split(r"\W", value)))
-    )
+    return bool(is_named_so or looks_random(value) or any(map(_RANDOM_PART.fullmatch, parts)))
 
 
 def take(

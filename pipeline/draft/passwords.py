@@ -11,16 +11,17 @@ from pipeline.content import as_text
 _MOST_IN_A_SIGN_IN = 4
 
 
-def _is(kind: str, text: str) -> bool:
+def reads_as(kind: str, text: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
     return bool(re.search(assets.table("secrets")[kind], words, re.IGNORECASE | re.VERBOSE))
 
 
 class Passwords:
-    def __init__(self, pages: Iterable[bytes]) -> None:
+    def __init__(self, pages: Iterable[bytes], typed: Iterable[str] = ()) -> None:
+        self._typed = set(typed)
         self._masked: set[str] = set()  # by the pages' own inputs
         self._shown: set[str] = set()
-        self._values: set[str] = set()
+        self._values = set(self._typed)
         self._in_this_request: set[str] = set()
         for page in (LexborHTMLParser(as_text(each).encode(errors="replace")) for each in pages):
             for field in (node.attributes for node in page.css("input, select, textarea, button")):
@@ -30,11 +31,11 @@ class Passwords:
 
     def look_at(self, path: str, fields: list[tuple[str, str]]) -> None:
         """Where no page says what a field is, all of a sign-in but the user's name is secret."""
-        users = {name for name, _ in fields if _is("user_names", name)}
+        users = {name for name, _ in fields if reads_as("user_names", name)}
         unknown = {name for name, value in fields if len(value) > 3} - users - self._shown
-        unknown -= {name for name in unknown if _is("beside_a_password", name)}
-        has_one = any(self._is_named_so(name) for name, _ in fields)
-        is_sign_in = _is("sign_in_paths", path) or (users and len(unknown) == 1)
+        unknown -= {name for name in unknown if reads_as("beside_a_password", name)}
+        has_one = any(self._is_named_so(name) or value in self._typed for name, value in fields)
+        is_sign_in = reads_as("sign_in_paths", path) or (users and len(unknown) == 1)
         is_small = len(unknown) <= _MOST_IN_A_SIGN_IN
         self._in_this_request = unknown if is_sign_in and is_small and not has_one else set()
 
@@ -43,5 +44,8 @@ class Passwords:
         self._values.update([value] if found and len(value) >= 6 else [])
         return bool(found and value)
 
+    def was_typed(self, value: str) -> bool:
+        return value in self._typed
+
     def _is_named_so(self, name: str) -> bool:
-        return name in self._masked or _is("password_names", name)
+        return name in self._masked or reads_as("password_names", name)

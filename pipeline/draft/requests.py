@@ -40,6 +40,7 @@ class DraftSequence(TypedDict, total=False):
     name: str
     found_by: str
     after: str
+    fresh: bool
     skip: str
     headers: dict[str, str]
     requests: list[DraftRequest]

@@ -117,3 +117,16 @@ def test_binary_uploads_of_a_har_survive(tmp_path, posted, headers):
 def test_an_upload_that_the_har_has_spoilt_gets_a_todo(tmp_path):
     draft = drafted_upload(tmp_path, {"text": BODY.decode(errors="replace")}, [])
     assert "the file f[0]" in draft["todo"]
+
+
+@pytest.mark.parametrize(
+    ("value", "varies"),
+    [
+        ("Zk/qT+vBn/Xw+LmpQ/rs=&", True),
+        ("1700000000:9f86d081884c7d659a2f", True),
+        ("https://shop.test/a/long/way/back?to=page", False),
+        ("Save all the changes", False),
+    ],
+)
+def test_a_value_with_a_random_part_is_taken_to_vary(value, varies):
+    assert captures.varies("x", value) is varies
