@@ -52,6 +52,10 @@ def some(items: Iterable[str], most: int = 5) -> str:
     return ", ".join(every[:most]) + more
 
 
+def day(instant: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(instant))
+
+
 def quoted(log: bytes) -> str:
     """The end of another program's output, set off from hopgate's own."""
     lines = log.decode("utf-8", "replace").strip().splitlines()[-LOG_LINES:]

@@ -1,16 +1,17 @@
 """`replay:accept`"""
 
+import os
 import posixpath
 import re
-from collections import Counter
 
 import tomli_w
 
 from pipeline import console, userfile
-from pipeline.compare.verdict import Difference, Verdict
+from pipeline.compare import acceptances
+from pipeline.compare.verdict import Difference, Group, Mark, Verdict
 from pipeline.errors import HopgateError
 from pipeline.gate.hop import Hop
-from pipeline.requestfile.outline import ACCEPTED, DeadCode
+from pipeline.requestfile.outline import ACCEPTED, Accepted, DeadCode
 
 _HEAD = """\
 # Differences that were reviewed and accepted with `hopgate replay:accept`. Commit this file.
@@ -27,20 +28,19 @@ def accept(hop: Hop, requests: str, groups: str, files: list[str], reason: str) 
             'and --reason "...".'
         )
     version, accepted = hop.version, hop.side.requests.outline().accepted
-    known = Counter((e.sequence, e.request, e.baseline, e.answer) for e in accepted)
+    known = {(each.id, each.baseline, each.marks) for each in accepted}
     verdict = hop.last_verdict()
     if verdict is None:
         raise HopgateError(
             f"There is no verdict for PHP {version} to accept from. "
             f"Run `hopgate hop:{version}` first."
         )
-    chosen = _chosen(verdict, requests, groups)
-    entries = []
-    for each in {each.number: each for each in (*verdict.accepted, *chosen)}.values():
-        key = (each.sequence, each.label, each.baseline, each.answer)
-        known[key] -= 1
-        if known[key] < 0 and each.reason is None:
-            entries.append(_entry(each, version, reason))
+    chosen, salt, entries = _chosen(verdict, requests, groups), os.urandom(8).hex(), []
+    for each, marks in chosen:
+        entry = acceptances.entry(each, marks, version, console.printable(reason), salt)
+        is_known = (entry.id, entry.baseline, entry.marks) in known and not entry.secrets
+        entries += [_written(entry, marks)] if marks and not is_known else []
+    in_part = sum(len(marks) < len(_marks(verdict.groups, each.number)) for each, marks in chosen)
     dead = _dead_code(verdict, files, reason)
     entries += [
         "\n[[dead_code]]\n"
@@ -52,6 +52,8 @@ def accept(hop: Hop, requests: str, groups: str, files: list[str], reason: str) 
     path = hop.side.folders.app / ACCEPTED
     userfile.append(path, _HEAD, "".join(entries))
     console.say(f"Accepted {' and '.join(what)} in {path}. Commit it, and run the hop again.")
+    if in_part:
+        console.say(f"Other edits stay red in {in_part:,} of these answers.")
 
 
 def _numbers(text: str, option: str, most: int) -> list[int]:
@@ -67,13 +69,15 @@ def _numbers(text: str, option: str, most: int) -> list[int]:
     return numbers
 
 
-def _chosen(verdict: Verdict, requests: str, groups: str) -> list[Difference]:
-    numbers = _numbers(requests, "--requests", len(verdict.titles))
-    numbers += [
-        n
-        for g in _numbers(groups, "--groups", len(verdict.groups))
-        for n in verdict.groups[g - 1].numbers
-    ]
+def _marks(groups: list[Group], number: int) -> list[Mark]:
+    return [mark for group in groups for mark in group.marks.get(number, [])]
+
+
+def _chosen(verdict: Verdict, requests: str, groups: str) -> list[tuple[Difference, list[Mark]]]:
+    """A request is accepted whole. Of a group's requests, only that group's edits are."""
+    whole = {*_numbers(requests, "--requests", max(verdict.titles))}
+    named = [verdict.groups[g - 1] for g in {*_numbers(groups, "--groups", len(verdict.groups))}]
+    numbers = sorted(whole.union(*(group.marks for group in named)))
     differences = {each.number: each for each in (*verdict.differences, *verdict.accepted)}
     for number in numbers:
         if number not in differences:
@@ -84,7 +88,7 @@ def _chosen(verdict: Verdict, requests: str, groups: str) -> list[Difference]:
             raise HopgateError(
                 f"Request {number} got no answer, which cannot be accepted. Mend the page."
             )
-    return [differences[number] for number in sorted(set(numbers))]
+    return [(differences[n], _marks(verdict.groups if n in whole else named, n)) for n in numbers]
 
 
 def _dead_code(verdict: Verdict, files: list[str], reason: str) -> list[DeadCode]:
@@ -102,15 +106,16 @@ def _dead_code(verdict: Verdict, files: list[str], reason: str) -> list[DeadCode
     return found
 
 
-def _entry(each: Difference, version: str, reason: str) -> str:
-    entry = {
-        "sequence": each.sequence,
-        "request": each.label,
-        "php": version,
-        "reason": console.printable(reason),
-        "change": [f"{old} -> {new}" for old, new in each.edits],
-        "baseline": each.baseline,
-        "answer": each.answer,
-        "edits": each.edits_digest,
+def _written(entry: Accepted, marks: list[Mark]) -> str:
+    fields = {
+        "sequence": entry.sequence,
+        "request": entry.request,
+        "php": entry.php,
+        "reason": entry.reason,
+        "change": [each.said for each in marks],
+        "id": entry.id,
+        "baseline": entry.baseline,
+        "marks": entry.marks,
+        "secrets": entry.secrets,
     }
-    return "\n[[accepted]]\n" + tomli_w.dumps(entry)
+    return "\n[[accepted]]\n" + tomli_w.dumps({key: each for key, each in fields.items() if each})

@@ -1,50 +1,108 @@
-"""Which differences the user has reviewed and accepted."""
+"""Which changes the user has reviewed and accepted."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
 from pipeline.compare import causes, describe
 from pipeline.compare.as_recorded import AsRecorded
+from pipeline.compare.changes import Change
+from pipeline.compare.describe import Described
 from pipeline.compare.hiding import Hider, StandIns
-from pipeline.compare.verdict import Difference
+from pipeline.compare.named_secrets import PREFIX
+from pipeline.compare.varied import VARIES
+from pipeline.compare.verdict import Difference, Mark
 from pipeline.compare.view import Viewer
 from pipeline.recording import formats
 from pipeline.recording.model import Answer, Summary
 from pipeline.requestfile.outline import Accepted, Comparison
+from pipeline.workspace.sealed import digest
+
+
+def entry(difference: Difference, marks: Sequence[Mark], php: str, why: str, salt: str) -> Accepted:
+    """Accepts these changes of one answer, and only all of them together."""
+    return Accepted(
+        difference.sequence,
+        difference.label,
+        php,
+        why,
+        difference.baseline,
+        id=difference.id,
+        marks=tuple(sorted(f"{mark.exact}-{mark.loose}" for mark in marks)),
+        secrets=_sealed(marks, salt),
+    )
+
+
+def _sealed(marks: Sequence[Mark], salt: str) -> str:
+    found = "".join(sorted(mark.secret for mark in marks))
+    return found and f"{salt}-{_slow_hash(found, salt)}"
+
+
+@cache
+def _slow_hash(text: str, salt: str) -> str:
+    """The file is committed, and the secret may be a password that someone could guess."""
+    key = hashlib.scrypt(text.encode(), salt=salt.encode(), n=1 << 15, r=8, p=1, maxmem=1 << 26)
+    return key.hex()[:32]
 
 
 class Acceptances:
     def __init__(
         self, entries: Sequence[Accepted], baseline: Summary, hop: Summary, comparison: Comparison
     ) -> None:
-        self._by_request: dict[tuple[str, str], list[Accepted]] = defaultdict(list)
-        for each in entries:
-            self._by_request[each.sequence, each.request].append(each)
-        self._unused = dict.fromkeys(each for each in entries if each.php <= hop.version)
+        self._entries, self.used = entries, list[Accepted]()
+        self._by_id: dict[str, list[Accepted]] = defaultdict(list)
+        self._by_name: dict[tuple[str, str], list[Accepted]] = defaultdict(list)
+        for each in sorted(entries, key=lambda entry: -len(entry.marks)):
+            by_name = self._by_name[each.sequence, each.request]
+            (self._by_id[each.id] if each.marks else by_name).append(each)
         self._baseline, self._hop, self._comparison = baseline, hop, comparison
 
-    def stale(self) -> list[Accepted]:
-        return list(self._unused)
+    def stale(self, asked: Collection[object], needed: Sequence[Accepted]) -> list[Accepted]:
+        """`asked` has each request's id and names. Other hops have `needed` these entries."""
+        old, new, elsewhere = self._baseline.version, self._hop.version, {*needed}
 
-    def reason_for(self, difference: Difference, was: Answer, now: Answer) -> str | None:
-        """`was` and `now` are as recorded. An entry covers one answer, as labels may repeat."""
-        names = dict.fromkeys([(now.sequence, now.label), (difference.sequence, difference.label)])
-        entries = [each for name in names for each in self._by_request[name]]
-        if not (entries and difference.answered):
-            return None
-        for seen in self._readings(difference, was, now):
+        def is_of_another_hop(each: Accepted) -> bool:
+            is_asked = (each.id or (each.sequence, each.request)) in asked
+            return each.php > new or (is_asked and (old < each.php < new or each in elsewhere))
+
+        used = {*self.used}
+        return [each for each in self._entries if each not in used and not is_of_another_hop(each)]
+
+    def review(self, found: Described, was: Answer, now: Answer) -> tuple[list[Change], str | None]:
+        """The changes that are left, and why the others are accepted. The answers are raw."""
+        difference, left, before = found.difference, found.changes, len(self.used)
+        if not difference.answered:
+            return left, None
+        if (whole := self._of_an_earlier_release(found, was, now)) is not None:
+            self.used.append(whole)
+            return [], whole.reason
+        for each in self._by_id[difference.id]:
+            if covered := _covered(each, left, difference.baseline):
+                self.used.append(each)
+                left = [change for change in left if change not in covered]
+        reasons = dict.fromkeys(each.reason for each in self.used[before:])
+        return left, "; ".join(reasons) if reasons else None
+
+    def _of_an_earlier_release(self, found: Described, was: Answer, now: Answer) -> Accepted | None:
+        """Such an entry is for a whole answer. It covers one, as labels may repeat."""
+        shown = found.difference
+        names = dict.fromkeys([(now.sequence, now.label), (shown.sequence, shown.label)])
+        entries = [each for name in names for each in self._by_name[name]]
+        for seen, _, blocks in self._readings(found, was, now) if entries else ():
             for each in sorted(entries, key=lambda entry: entry.baseline != seen.baseline):
-                if _covers(each, seen):
-                    self._by_request[each.sequence, each.request].remove(each)
-                    self._unused.pop(each, None)
-                    return each.reason
+                stands = each.baseline == seen.baseline
+                if each.answer == seen.answer if stands else each.edits == digest(blocks):
+                    self._by_name[each.sequence, each.request].remove(each)
+                    return each
         return None
 
-    def _readings(self, difference: Difference, was: Answer, now: Answer) -> Iterator[Difference]:
+    def _readings(self, found: Described, was: Answer, now: Answer) -> Iterator[Described]:
         """Today's, then the one that was reviewed when less was compared, if that is all of it."""
-        yield difference
+        if not any(change.mark.secret for change in found.changes):  # a number stands for any value
+            yield found
         comparison = replace(self._comparison, fold_everywhere=True)
         then = AsRecorded(
             formats.as_in_format_2(self._baseline), replace(self._hop, secrets={}), comparison
@@ -55,18 +113,30 @@ class Acceptances:
         ]
         hider = Hider(comparison.normalizers, StandIns())
         old, new = Viewer(comparison, self._baseline.php), Viewer(comparison, self._hop.php)
+        readable = Counter(
+            (block[0], block[3:])
+            for block in found.blocks
+            if not any(mask in side for mask in (PREFIX, VARIES) for side in block[3:])
+        )
         for a, b in (pair, [*map(hider.without_secrets, pair)]):
             errors = causes.as_a_part(causes.new_in(a, b), comparison.errors)
-            seen = describe.difference(a, b, old.view(a), new.view(b) + errors)
-            if seen.places == difference.places:
+            seen = describe.described(a, b, old.view(a), new.view(b) + errors)
+            has_all = readable <= Counter((block[0], block[3:]) for block in seen.blocks)
+            # It may show more, such as PHP's version. A masked edit can only be counted.
+            if has_all and len(found.blocks) in (readable.total(), len(seen.blocks)):
                 yield seen
 
 
-def _covers(accepted: Accepted, difference: Difference) -> bool:
-    """While the baseline's answer stands, only the very answer that was reviewed is accepted.
+def _covered(accepted: Accepted, changes: list[Change], baseline: str) -> list[Change]:
+    """While the baseline's answer stands, an edit must be at its very offset.
 
-    Other requests can change the baseline's answer. Then the same edits in the same places are.
+    Other requests can change that answer. Then the same text around the edit will do.
     """
-    if accepted.baseline == difference.baseline:
-        return accepted.answer == difference.answer
-    return accepted.edits == difference.edits_digest
+    stands = accepted.baseline == baseline
+    wanted = sorted(mark.partition("-")[0 if stands else 2] for mark in accepted.marks)
+    by_mark = {each.mark.exact if stands else each.mark.loose: each for each in changes}
+    if not by_mark.keys() >= {*wanted}:
+        return []
+    found = [by_mark[mark] for mark in wanted]
+    salt = accepted.secrets.partition("-")[0]
+    return found if _sealed([each.mark for each in found], salt) == accepted.secrets else []

@@ -4,16 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from pipeline.compare.verdict import Cause, Difference, Logged
 from pipeline.compare.view import Part, View
-from pipeline.recording.model import UNCAUGHT, Answer, PhpError
+from pipeline.recording.model import CAUGHT, UNCAUGHT, Answer, PhpError
 
 _SEVERITY = {"fatal": 0, UNCAUGHT: 0, "warning": 1, "notice": 2, "deprecated": 3, "log": 4}
 _COMPARED = {"fatal": 0, "warning": 1, "all": 3}
-_MOST_SHOWN = 5
+_MOST_SHOWN = 3
+_MOST_SOUGHT = 50
+_SERVER_ERROR = 500
 # What PHP versions put around the same message.
 _FRAMING = re.compile(
     r"^(?:Uncaught )?(?:exception '[^']*' with message|[\w\\]*(?:Error|Exception):)"
@@ -45,6 +46,25 @@ def new_in(was: Answer, now: Answer) -> list[PhpError]:
     return sorted(new, key=lambda error: _SEVERITY[error.level])
 
 
+def printed(errors: list[PhpError], old: View, new: View) -> set[PhpError]:
+    """Those whose message has come to stand in the answer."""
+
+    def shows(view: View, error: PhpError) -> bool:
+        # The longest stretch that no escaping changes.
+        words = max(re.split(r"[^\w ():$]", error.message), key=len).encode()
+        return any(words in part.text for part in view)
+
+    return {each for each in errors[:_MOST_SOUGHT] if shows(new, each) and not shows(old, each)}
+
+
+class Raised(NamedTuple):
+    """What PHP raised in one request that differs."""
+
+    new: list[PhpError]
+    printed: set[PhpError]
+    old_places: set[tuple[str, int]]  # where the old PHP complained too
+
+
 class Causes:
     def __init__(self, source_line: Callable[[str, int], str]) -> None:
         self.cause = cache(lambda error: Cause(error, source_line(error.file, error.line)))
@@ -64,12 +84,25 @@ class Causes:
     def changed_nothing(self, errors: list[PhpError]) -> None:
         self._harmless.update(errors)
 
-    def explained(self, difference: Difference, errors: list[PhpError]) -> Difference:
-        """An error that unchanged answers raise too is no explanation, unless it is fatal."""
-        telling = [e for e in errors if e.is_fatal or e not in self._harmless]
-        ordered = list(dict.fromkeys([*telling, *errors]))[:_MOST_SHOWN]
-        shown = [self.cause(error) for error in ordered]
-        return replace(difference, errors=shown, cause=shown[0] if telling else None)
+    def likely(self, difference: Difference, raised: Raised, hidden: list[PhpError]) -> list[Cause]:
+        """The errors that may have caused it, the likeliest first. The app hid `hidden`."""
+        every = list(dict.fromkeys([*raised.new, *hidden]))
+        if thrown := [e for e in every if e.is_fatal] or [e for e in every if e.level == CAUGHT]:
+            place = thrown[0].file, thrown[0].line
+            found = [thrown[0], *(e for e in raised.new if (e.file, e.line) == place)]
+        else:
+            found = [e for e in every if e in raised.printed] or [
+                e for e in every if self._may_matter(e, difference, raised)
+            ]
+        return [self.cause(error) for error in list(dict.fromkeys(found))[:_MOST_SHOWN]]
+
+    def _may_matter(self, error: PhpError, difference: Difference, raised: Raised) -> bool:
+        """An error handler can end a request over any error. Short of that, most do nothing."""
+        if error in self._harmless:
+            return False
+        if error.level == "deprecated" or (error.file, error.line) in raised.old_places:
+            return difference.status[0] < _SERVER_ERROR <= difference.status[1]
+        return True
 
     def logged(self) -> list[Logged]:
         ordered = sorted(

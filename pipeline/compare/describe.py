@@ -1,25 +1,31 @@
-"""Two views that differ -> a Difference: an excerpt to show, and digests to group and accept by."""
+"""Two views that differ -> a Difference to show, and its changes to group and accept."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import islice, zip_longest
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count, islice, zip_longest
+from typing import NamedTuple
 
-from pipeline import assets, diff
+from pipeline import diff
+from pipeline.compare import changes, edits, excerpts, spelling
+from pipeline.compare.changes import CONTEXT, Change, Placed
+from pipeline.compare.excerpts import MOST_ROWS
 from pipeline.compare.varied import WRITTEN
-from pipeline.compare.verdict import Difference, Line, Row
+from pipeline.compare.verdict import Difference, Mark, Row
 from pipeline.compare.view import Part, View
-from pipeline.console import printable
 from pipeline.recording.model import Answer
 from pipeline.workspace.sealed import digest
 
-MOST_ROWS = 40
-_MOST_EDITS = 8
-_LARGEST_REORDERED = 2 << 20  # bytes; the test needs some twenty times as much memory
-_MOST_PIECES = 6
-_AROUND = 50  # bytes kept on each side of a change in a long line
-_MARKED_WIDTH = 160
-_CONTEXT = 40  # bytes on each side that tie an accepted edit to its place
+_MOST_EDITS = 20_000  # with more, an answer is one change
+_Changed = list[tuple[Part, str, list[diff.Hunk]]]  # each old part, what tells it apart, its hunks
+# A part's kind, the line before, the text around, the old and the new. Acceptances of earlier
+# releases hold a digest of these.
+Block = tuple[str, list[bytes], tuple[bytes, bytes], bytes, bytes]
+
+
+class Described(NamedTuple):
+    difference: Difference
+    changes: list[Change]  # never empty. Together they make the new view of the old one
+    blocks: list[Block]
 
 
 def pairs(old: View, new: View) -> Iterator[tuple[Part, Part]]:
@@ -27,50 +33,30 @@ def pairs(old: View, new: View) -> Iterator[tuple[Part, Part]]:
     for kind in dict.fromkeys(part.kind for part in (*old, *new)):
         a, b = ([part for part in view if part.kind == kind] for view in (old, new))
         if kind in WRITTEN:  # by name, so that one more file does not shift the others
-            common = Counter(map(_title, a)) & Counter(map(_title, b))
+            common = Counter(map(excerpts.title, a)) & Counter(map(excerpts.title, b))
             a, b = (sorted(side, key=_those_first(common)) for side in (a, b))
         yield from zip_longest(a, b, fillvalue=Part(kind, b""))
-
-
-def _title(part: Part) -> bytes:
-    return _first_line(part.text)
 
 
 def _those_first(titles: Counter[bytes]) -> Callable[[Part], bool]:
     left = titles.copy()
 
     def is_alone(part: Part) -> bool:
-        left[_title(part)] -= 1
-        return left[_title(part)] < 0
+        left[excerpts.title(part)] -= 1
+        return left[excerpts.title(part)] < 0
 
     return is_alone
 
 
-def difference(baseline: Answer, now: Answer, old: View, new: View) -> Difference:
+def described(
+    was: Answer, now: Answer, old: View, new: View, secrets: Mapping[bytes, bytes] = {}
+) -> Described:
+    """`secrets` has the value behind each stand-in that only the new view shows."""
+    changed = _changed(old, new)
     rows: list[Row] = []
-    edits: dict[tuple[bytes, bytes], None] = {}
-    placed = []
-    for a, b in pairs(old, new):
-        for position, hunk in enumerate(diff.hunks(a.text, b.text) if a != b else ()):
-            was, is_now = hunk.old or b"", hunk.new or b""
-            for i, j, k, m in hunk.blocks:
-                edits[was[i:j], is_now[k:m]] = None
-                around = was[max(0, i - _CONTEXT) : i], was[j : j + _CONTEXT]
-                placed.append((a.kind, hunk.before[-1:], around, was[i:j], is_now[k:m]))
-            if len(rows) < MOST_ROWS:
-                skipped = position or hunk.line - len(hunk.before)
-                if not position and a.kind not in ("head", "body") and skipped:
-                    rows.append(_unchanged(_first_line(a.text)))
-                    skipped -= 1
-                rows += islice(_rows(hunk, bool(rows and skipped)), MOST_ROWS - len(rows))
-    status = (baseline.status, now.status)
-    reordered = _reordered(old, new)
-    same_edit = (status, now.failure) if status[0] != status[1] else reordered or sorted(edits)
-    shown = [
-        (printable(a[:_MARKED_WIDTH]), printable(b[:_MARKED_WIDTH]))
-        for a, b in islice(edits, _MOST_EDITS)
-    ]
-    return Difference(
+    for part, _, hunks in changed:
+        rows += islice(excerpts.of_hunks(part, hunks, not rows), MOST_ROWS - len(rows))
+    difference = Difference(
         number=now.number,
         id=now.id,
         sequence=now.sequence,
@@ -78,84 +64,67 @@ def difference(baseline: Answer, now: Answer, old: View, new: View) -> Differenc
         label=now.label,
         title=now.title,
         rows=rows,
-        edits=shown,
-        signature=digest(same_edit),
         baseline=digest(old),
         answer=digest(new),
-        edits_digest=digest(placed),
-        places=len(placed),
         is_command=now.is_command,
         answered=not now.failure,
         cut=len(rows) >= MOST_ROWS,
-        status=status,
-        kind="sorting" if reordered else _kind(list(edits)),
+        status=(was.status, now.status),
     )
+    blocks = list(_blocks(changed))
+    is_another_answer = was.status != now.status or now.failure or (now.fatal() and not was.fatal())
+    found = None
+    if not is_another_answer and len(blocks) <= _MOST_EDITS and _keeps_its_order(old, new):
+        placed = [Placed(p, which, e) for p, which, h in changed for e in edits.single(p.text, h)]
+        found = changes.of(placed, secrets)
+    return Described(difference, found or [_whole(difference, new, blocks, secrets)], blocks)
 
 
-def _first_line(text: bytes) -> bytes:
-    return text[:1000].partition(b"\n")[0]
+def _changed(old: View, new: View) -> _Changed:
+    found, seen = [], Counter[tuple[str, str]]()
+    for a, b in pairs(old, new):
+        # A write is known by its text, as its place among the others moves when they change.
+        name = a.kind, digest(a.text or b.text) if a.kind in WRITTEN else ""
+        seen[name] += 1
+        if a != b:
+            found.append((a, digest(name, seen[name]), list(diff.hunks(a.text, b.text))))
+    return found
 
 
-def _reordered(old: View, new: View) -> bool:
-    sizes = [[len(part.text) for part in view] for view in (old, new)]
-    if sizes[0] != sizes[1] or old[0] != new[0] or sum(sizes[0]) > _LARGEST_REORDERED:
-        return False
-    words = [
-        sorted(re.findall(rb"\w+|\S", b"\n".join(part.text for part in view)))
-        for view in (old, new)
-    ]
-    return words[0] == words[1]
+def _blocks(changed: _Changed) -> Iterator[Block]:
+    for part, _, hunks in changed:
+        for hunk in hunks:
+            was, now = hunk.old or b"", hunk.new or b""
+            for i, j, k, m in hunk.blocks:
+                around = was[max(0, i - CONTEXT) : i], was[j : j + CONTEXT]
+                yield part.kind, hunk.before[-1:], around, was[i:j], now[k:m]
 
 
-def _kind(edits: list[tuple[bytes, bytes]]) -> str:
-    for name, kind in assets.table("kinds").items():
-        if "edit" in kind and all(
-            re.fullmatch(kind["edit"].encode(), b"%s => %s" % edit) for edit in edits
-        ):
-            return name
-    return ""
+def _keeps_its_order(old: View, new: View) -> bool:
+    """Whether the kinds of part that both have come in the same order. No edit shows that."""
+
+    def ranked(view: View) -> list[tuple[str, int]]:
+        ranks = defaultdict[str, Iterator[int]](count)
+        return [(part.kind, next(ranks[part.kind])) for part in view]
+
+    a, b = ranked(old), ranked(new)
+    both = {*a} & {*b}
+    return [each for each in a if each in both] == [each for each in b if each in both]
 
 
-def _rows(hunk: diff.Hunk, continued: bool) -> Iterator[Row]:
-    if continued and hunk.before:
-        yield Row(False, None, None)
-    yield from map(_unchanged, hunk.before)
-    old = _lines(hunk.old, [block[:2] for block in hunk.blocks])
-    new = _lines(hunk.new, [block[2:] for block in hunk.blocks])
-    yield from (Row(True, a, b) for a, b in zip_longest(old, new))
-    yield from map(_unchanged, hunk.after)
-
-
-def _unchanged(line: bytes) -> Row:
-    shown = [_cut(line, _MARKED_WIDTH)]
-    return Row(False, shown, shown)
-
-
-def _cut(text: bytes, width: int) -> str:
-    return printable(text[:width]) + ("..." if len(text) > width else "")
-
-
-def _lines(text: bytes | None, spans: list[tuple[int, int]]) -> Iterator[Line]:
-    start = 0
-    for line in text.split(b"\n", MOST_ROWS)[:MOST_ROWS] if text is not None else ():
-        end = start + len(line)
-        inside = (
-            (max(i, start) - start, min(j, end) - start)
-            for i, j in spans
-            if i <= end and j >= start
-        )
-        yield _marked(line, list(islice(inside, _MOST_PIECES)))
-        start = end + 1
-
-
-def _marked(line: bytes, spans: list[tuple[int, int]]) -> Line:
-    """The line in pieces, with the long unchanged stretches left out."""
-    pieces: Line = []
-    at = 0
-    for start, end in spans:
-        gap = line[at:start]
-        if len(gap) > 2 * _AROUND:
-            gap = (gap[:_AROUND] if pieces else b"") + b"..." + gap[-_AROUND:]
-        pieces += [printable(gap), _cut(line[start:end], _MARKED_WIDTH)]
-        at = end
-    return [*pieces, _cut(line[at:], _AROUND if spans else _MARKED_WIDTH)]
+def _whole(
+    difference: Difference, new: View, blocks: list[Block], secrets: Mapping[bytes, bytes]
+) -> Change:
+    (was, now), first = difference.status, blocks[0][3:] if blocks else None
+    shape = digest(sorted({block[3:] for block in blocks}))
+    if not difference.answered:
+        said = shape = "No answer"
+    elif was != now:
+        said = shape = f"{'Exit code' if difference.is_command else 'Status'} {was} -> {now}"
+    elif first:
+        said = f"{len(blocks):,} edits, first {spelling.said(*first)}"
+    else:
+        said = "Mail, calls or jobs come in another order"
+    loose = digest(blocks, [part.kind for part in new])
+    secret = changes.secret_in([part.text for part in new], secrets)
+    return Change(Mark(difference.answer[:16], loose[:16], said, secret), shape)

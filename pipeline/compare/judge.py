@@ -1,15 +1,31 @@
 """Compares a hop's answers with the baseline's, one pair at a time."""
 
 from collections.abc import Callable
+from functools import cache
 
 from msgspec.structs import replace
 
-from pipeline.compare import causes, describe, groups
+from pipeline import assets, pattern
+from pipeline.compare import causes, describe, groups, reach, source
 from pipeline.compare.acceptances import Acceptances
+from pipeline.compare.causes import Raised
+from pipeline.compare.changes import Change
+from pipeline.compare.explained import Explained
 from pipeline.compare.pairs import Pair, Pairs
+from pipeline.compare.tested import Tally
 from pipeline.compare.varied import WRITTEN
-from pipeline.compare.verdict import UNSTEADY, Context, Difference, Noise, SetAside, Verdict
+from pipeline.compare.verdict import (
+    UNSTEADY,
+    Branch,
+    Context,
+    Difference,
+    Noise,
+    SetAside,
+    Verdict,
+    Work,
+)
 from pipeline.console import printable
+from pipeline.content import as_bytes
 from pipeline.recording.model import HOLDS, Answer, PhpError, Summary
 from pipeline.requestfile.outline import Outline
 
@@ -18,21 +34,24 @@ _CALL_WIDTH = 300
 
 class Judge:
     def __init__(
-        self,
-        baseline: Summary,
-        hop: Summary,
-        outline: Outline,
-        source_line: Callable[[str, int], str],
+        self, baseline: Summary, hop: Summary, outline: Outline, read: Callable[[str], bytes]
     ) -> None:
+        """`read` gives one of the app's files."""
         comparison, self._outline = outline.comparison, outline
         self._pairs = Pairs(baseline, hop, comparison)
+        self._named = named = self._pairs.as_recorded.named
         self._acceptances = Acceptances(outline.accepted, baseline, hop, comparison)
-        self._causes = causes.Causes(source_line)
+        self._read, self._source = read, source.Excerpts(read, named.in_bytes)
+        self._causes, self._tally = causes.Causes(self._source.line), Tally()
         self._baseline, self._hop = baseline, hop
-        self._found: list[tuple[Difference, list[PhpError]]] = []  # each with its new errors
+        changed = [hop.secrets.get(name, "") for name in named.changed]
+        self._changed_secrets = {b"_CHANGED": as_bytes(repr(changed))} if changed else {}
+        self._found: list[tuple[Difference, list[Change], Raised]] = []
         self._reviewed: list[Difference] = []
         self._broken_at: dict[str, int] = {}
-        self._titles: list[tuple[str, str]] = []
+        self._odd = {*outline.odd}
+        self._titles: dict[int, tuple[str, str]] = {}
+        self._asked: set[object] = set()
         self._calls: list[tuple[int, str, str]] = []
         self._left_running: list[str] = []
         self._partly_compared: list[int] = []
@@ -41,10 +60,12 @@ class Judge:
         self._varied = self._writes = 0
 
     def see(self, recorded: Answer, fresh: Answer) -> Pair:
-        pair = self._pairs.of(recorded, fresh)
-        now = pair.now
-        if (previous := self._outline.after.get(fresh.sequence, "")) in self._broken_at:
-            self._broken_at[fresh.sequence] = self._broken_at[previous]
+        pair, sequence = self._pairs.of(recorded, fresh), fresh.sequence
+        was, now = pair.was, pair.now
+        if (previous := self._outline.after.get(sequence, "")) in self._broken_at:
+            self._broken_at[sequence] = self._broken_at[previous]
+        if previous in self._odd:
+            self._odd.add(sequence)
         self._note(pair)
         self._varied += len(recorded.varied)
         self._causes.count(now, pair.errors)
@@ -52,19 +73,27 @@ class Judge:
             self._causes.changed_nothing(pair.errors)
             self._dying += [now.number] * now.has_died
             return pair
-        difference = describe.difference(pair.was, now, pair.old, pair.new)
-        if (reason := self._acceptances.reason_for(difference, recorded, fresh)) is not None:
-            self._reviewed.append(replace(difference, reason=reason))
+        secrets = pair.secrets | self._changed_secrets
+        found = describe.described(was, now, pair.old, pair.new, secrets)
+        left, reason = self._acceptances.review(found, recorded, fresh)
+        difference = replace(found.difference, reason=reason, is_odd=sequence in self._odd)
+        if not left:
+            self._reviewed.append(difference)
             return pair
-        follows = self._broken_at.get(fresh.sequence, 0)
+        follows = self._broken_at.get(sequence, 0)
+        difference = replace(difference, follows=follows, is_accepted_in_part=reason is not None)
         if now.missed:
-            self._broken_at.setdefault(fresh.sequence, now.number)
-        self._found.append((replace(difference, follows=follows), pair.errors))
+            self._broken_at.setdefault(sequence, now.number)
+        printed = causes.printed(pair.errors, pair.old, pair.new)
+        old_places = {(error.file, error.line) for error, _ in was.errors}
+        self._found.append((difference, left, Raised(pair.errors, printed, old_places)))
         return pair
 
     def _note(self, pair: Pair) -> None:
         now = pair.now
-        self._titles.append((now.sequence, now.label))
+        self._titles[now.number] = names = now.sequence, now.label
+        self._asked |= {now.id, names}
+        self._tally.see(now)
         self._calls += [
             (now.number, f"{call.method} {printable(call.url[:_CALL_WIDTH])}", call.outcome)
             for call in now.calls
@@ -76,13 +105,26 @@ class Judge:
         self._partly_compared += [now.number] * (UNSTEADY.encode() in pair.new[1].text)
         self._reordered += [now.number] * pair.has_reordered_keys
 
-    def verdict(self, context: Context, find_noise: Callable[[list[int]], Noise]) -> Verdict:
+    def without_a_fatal(self) -> list[int]:
+        """The answers that differ with no fatal error. Those that show a new change come first."""
+        seen, rank = set[str](), {}
+        for each, left, raised in self._found:
+            if not any(error.is_fatal for error in raised.new):
+                shapes = {change.shape for change in left}
+                rank[each.number] = (bool(each.follows), shapes <= seen, each.is_odd)
+                seen |= shapes
+        accepted = [each.number for each in self._reviewed] if rank else []
+        return [*sorted(rank, key=rank.__getitem__), *accepted]
+
+    def differing(self) -> list[int]:
+        return [each.number for each, _, _ in self._found]
+
+    def verdict(self, context: Context, noise: Noise, explained: Explained) -> Verdict:
         baseline, hop = self._baseline, self._hop
-        explained = [self._causes.explained(*each) for each in self._found]
-        noise = Noise({}, [])
-        if not all(each.has_fatal for each in explained):
-            noise = find_noise([each.number for each in explained])
-        differences = [replace(each, noise=noise.share.get(each.number, "")) for each in explained]
+        found = [
+            (self._explained(each, raised, noise, explained), left)
+            for each, left, raised in self._found
+        ]
         logged = self._causes.logged()
         fatal = {each.cause.error.file for each in logged if each.cause.error.is_fatal}
         unnoticed = {*context.unreached} - fatal
@@ -93,26 +135,36 @@ class Judge:
             )
             for error in hop.broken
         ]
-        as_recorded = self._pairs.as_recorded
+        stale = self._acceptances.stale(self._asked, context.needed_elsewhere)
+        pairs, ignored = self._pairs, dict(self._pairs.as_recorded.ignored)
         verdict = Verdict(
             php=hop.php,
             baseline_php=baseline.php,
             runtime=hop.runtime,
-            context=context,
+            replayed_at=hop.recorded_at,
+            context=replace(context, needed_elsewhere=[]),
             titles=self._titles,
-            differences=differences,
+            found_by=self._outline.found_by,
+            differences=[each for each, _ in found],
             accepted=self._reviewed,
             broken=[cause for cause, reason in broken if reason is None],
             dead_code=[(cause, reason) for cause, reason in broken if reason is not None],
+            forecast=self._forecast(explained),
             lacking=[name for name in HOLDS if name not in baseline.holds],
             notes=list(dict.fromkeys([*baseline.notes, *hop.notes])),
-            stale=self._acceptances.stale(),
-            groups=groups.grouped(differences, baseline.php, hop.php),
+            used=self._acceptances.used,
+            stale=[] if context.is_partial else stale,
+            groups=groups.grouped(found, cache(self._is_sure)),
             logged=logged,
+            old_errors=[(self._safe(error), times) for error, times in explained.old_errors],
+            tested=self._tally.tested(),
+            reach=reach.summed(explained, self._source),
             writes=self._writes,
-            set_aside=SetAside(self._varied, hop.left_out, dict(as_recorded.ignored)),
+            set_aside=SetAside(
+                self._varied, hop.left_out, ignored, pairs.build_facts, pairs.switched_off
+            ),
             reordered=self._reordered,
-            changed_secrets=as_recorded.named.changed if differences else [],
+            changed_secrets=self._named.changed if found else [],
             dying=self._dying,
             partly_compared=self._partly_compared,
             daemons=hop.daemons,
@@ -126,4 +178,39 @@ class Judge:
             wrote=hop.wrote,
             seconds=hop.seconds,
         )
-        return as_recorded.named.in_all(verdict)
+        return self._named.in_all(verdict)
+
+    def _explained(
+        self, each: Difference, raised: Raised, noise: Noise, explained: Explained
+    ) -> Difference:
+        hidden = [*map(self._safe, explained.hidden.get(each.number, []))]
+        each = replace(each, errors=self._causes.likely(each, raised, hidden))
+        if (at := explained.suspects.get(each.number)) and not each.has_fatal:
+            line = self._source.line(at.file, at.line)
+            each = replace(each, suspect=Branch(at.file, at.line, at.was, at.now, line))
+        return replace(each, noise=noise.share.get(each.number, ""))
+
+    def _forecast(self, explained: Explained) -> list[Work]:
+        errors = (
+            self._safe(PhpError("warning", each.message, each.file, each.line))
+            for each in explained.forecast
+        )
+        return [
+            Work(self._causes.cause(error), "will fail", each.requests, each.fix)
+            for error, each in zip(errors, explained.forecast, strict=True)
+        ]
+
+    def _safe(self, error: PhpError) -> PhpError:
+        """What probes heard is in no answer, so no secret has been taken out of it yet."""
+        message = self._named.in_text(error.message)
+        for credential in (*self._baseline.credentials, *self._hop.credentials):
+            message = message.replace(printable(credential), source.HIDDEN)
+        return replace(error, message=source.without_keys(message))
+
+    def _is_sure(self, name: str) -> bool:
+        """Whether this hop brings that kind of change, and the app has the code that it affects."""
+        kind = assets.table("kinds")[name]
+        if not self._baseline.version < kind["since"] <= self._hop.version:
+            return False
+        code = pattern.compiled(kind["code"])
+        return any(code.spans(self._read(path)) for path in self._hop.loaded)

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from pipeline import console
-from pipeline.compare.verdict import Verdict
+from pipeline.compare.verdict import Context, Verdict
 from pipeline.gate.baseline import Baseline
 from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.side import Side
@@ -16,8 +16,9 @@ from pipeline.recording.model import Summary
 from pipeline.recording.stored import Recording
 from pipeline.report import github, jsonreport, junit, terminal
 from pipeline.report.files import Files
+from pipeline.requestfile.outline import Accepted
 from pipeline.settings import Settings
-from pipeline.workspace import sealed
+from pipeline.workspace import git, sealed
 from pipeline.workspace.sealed import Writer
 from pipeline.workspace.source import Source
 
@@ -101,15 +102,32 @@ class Hop:
     def _compare_inputs(self) -> object:
         outline = self.side.requests.outline()
         said = outline.accepted, outline.dead_code, outline.after, outline.not_sent
-        return outline.comparison, said, os.fsencode(self.files.out)
+        shown = outline.found_by, outline.odd, self._known(self._working.source().digest)
+        return outline.comparison, said, shown, os.fsencode(self.files.out)
+
+    @once
+    def _known(self, _: str) -> Context:
+        """Asked again after an upgrade command, which may commit."""
+        words = tuple(map(console.printable, self._baseline.old.run.words))
+        return Context(commit=git.head(self.side.folders.app), words=words)
+
+    def _needed_elsewhere(self) -> list[Accepted]:
+        """The acceptances that the last verdicts of the other hops used."""
+        if not self.side.requests.outline().accepted:
+            return []
+        found = (sealed.read(path, Judged) for path in self.side.folders.steps.glob("compare-*"))
+        return [entry for each in found if each is not None for entry in each.meta.verdict.used]
 
     def _compare(self, _: Writer) -> Judged:
         from pipeline.gate import judging
 
         self.files.discard()
         answers = Recording(self.answers.result())
-        verdict = judging.judge(self._baseline, self.side, answers, self.files)
-        return Judged(verdict, written([*self._baseline.files().all(), *self.files.all()]))
+        known = self._known(self._working.source().digest)
+        known = msgspec.structs.replace(known, needed_elsewhere=self._needed_elsewhere())
+        verdict = judging.judge(self._baseline, self.side, answers, self.files, known)
+        paths = [*self._baseline.files().all(), *self.files.all()]
+        return Judged(verdict, written(filter(Path.exists, paths)))
 
     def show(self) -> Verdict:
         verdict = self.compare.result().meta.verdict

@@ -1,8 +1,9 @@
 """Compares a hop's recording with the baseline, and writes the reports."""
 
 import os
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from pipeline import console
 from pipeline.code.files import checked, is_library
@@ -10,38 +11,41 @@ from pipeline.compare.judge import Judge
 from pipeline.compare.pairs import Pairs
 from pipeline.compare.verdict import Context, Noise, Verdict
 from pipeline.gate.baseline import Baseline
+from pipeline.gate.explaining import Explainer
 from pipeline.gate.side import Side
 from pipeline.learn import noise
-from pipeline.recording.model import Summary
+from pipeline.recording.model import Answer, Summary
 from pipeline.recording.stored import Recording
-from pipeline.report import jsonreport, junit, page, transcript
+from pipeline.report import cobertura, jsonreport, junit, page, transcript
 from pipeline.report.files import Files
 from pipeline.requestfile.outline import Comparison
-from pipeline.workspace import tree
-from pipeline.workspace.source import Source
-
-_SOURCE_WIDTH = 200
+from pipeline.workspace import git, tree
 
 
-def judge(baseline: Baseline, side: Side, new: Recording, files: Files) -> Verdict:
-    outline, old = side.requests.outline(), baseline.recording()
-    comparison = outline.comparison
-    source_line = _source_line(side.source())
-    judge = Judge(old.summary, new.summary, outline, source_line)
+def judge(baseline: Baseline, side: Side, new: Recording, files: Files, known: Context) -> Verdict:
+    """`known` has what only the hop can tell. A partial replay has some of the answers."""
+    outline, old, source = side.requests.outline(), baseline.recording(), side.source()
+    judge = Judge(old.summary, new.summary, outline, lambda p: source.read(os.fsencode(p)) or b"")
+    pairs: Iterable[tuple[Answer, Answer]] = zip(old.answers(), new.answers(), strict=True)
+    if known.is_partial:
+        pairs = ((old.answer(now.number), now) for now in new.answers())
     with transcript.writing(baseline.files()) as add_old, transcript.writing(files) as add_new:
-        for was, now in zip(old.answers(), new.answers(), strict=True):
+        for was, now in pairs:
             pair = judge.see(was, now)
             add_old(pair.was, pair.old)
             add_new(pair.now, pair.new)
-
-    def find_noise(numbers: list[int]) -> Noise:
-        other = baseline.other_run()
-        return noise.found(numbers, comparison, (old, other, new)) if other else Noise({}, [])
-
-    verdict = judge.verdict(_context(baseline, side, new.summary), find_noise)
+    puzzling, found = judge.without_a_fatal(), Noise({}, [])
+    if puzzling and not known.is_partial and (other := baseline.other_run()):
+        found = noise.found(judge.differing(), outline.comparison, (old, other, new))
+    explained = Explainer(baseline, side, new).explain(puzzling)
+    verdict = judge.verdict(_context(baseline, side, new.summary, known), found, explained)
     page.write(files["html"], verdict)
     junit.write(files["xml"], verdict)
     jsonreport.write(files["json"], verdict)
+    if explained.reach:
+        cobertura.write(
+            files["cobertura.xml"], explained.reach, side.folders.app, verdict.replayed_at
+        )
     return verdict
 
 
@@ -56,22 +60,17 @@ def write_transcript(recording: Recording, comparison: Comparison, files: Files)
     return errors
 
 
-def _source_line(source: Source) -> Callable[[str, int], str]:
-    lines = cache(lambda path: (source.read(os.fsencode(path)) or b"").split(b"\n"))
-
-    def line(path: str, number: int) -> str:
-        found = lines(path)[number - 1 : number] if path and number > 0 else []
-        return console.printable(b"".join(found).strip()[:_SOURCE_WIDTH])
-
-    return line
-
-
-def _context(baseline: Baseline, side: Side, summary: Summary) -> Context:
+def _context(baseline: Baseline, side: Side, summary: Summary, known: Context) -> Context:
     old, files = baseline.old.find(), side.source().files
     changed = [*map(console.printable, tree.changed_files(old.files, files))]
     fixtures = {*map(console.printable, baseline.old.working.fixtures())}
     own = {console.printable(path) for path in checked(files) if not is_library(path)}
-    return Context(
+    app, is_own = side.folders.app, baseline.old.working.is_own()
+    unsaved = git.unsaved(app, is_own) if known.commit else []
+    return replace(
+        known,
+        app=console.printable(app.name),
+        unsaved=len(unsaved),
         compared_with=old.description,
         changed_files=changed,
         refusing=side.vendor().composer.refusing(summary.php),

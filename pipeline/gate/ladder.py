@@ -4,19 +4,33 @@ import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
 from pipeline import console, lifeline, locks
+from pipeline.compare.verdict import Verdict
 from pipeline.console import Styled
 from pipeline.errors import Red
 from pipeline.gate.old_app import OldApp
 from pipeline.gate.run import Folders, Run
 from pipeline.gate.worktree import WorkingTree
+from pipeline.report import sentences
+from pipeline.report.files import LADDER, Files
 from pipeline.settings import Settings
-from pipeline.workspace import git, pin, sealed
+from pipeline.workspace import git, pin, sealed, state
 
 _STDERR = 2
+
+
+class Judged(msgspec.Struct, frozen=True):
+    """What the ladder's page says of a verdict."""
+
+    php: str = ""
+    commit: str = ""
+    at: int = 0
+    reach: str = ""
+    of: str = ""  # a digest of the code and the requests. Empty once a later hop rewrote the code
 
 
 class Rung(msgspec.Struct):
@@ -26,6 +40,20 @@ class Rung(msgspec.Struct):
     passed: bool = False
     outcome: str = ""
     run: str = ""  # the run that the outcome is of
+    judged: Judged = Judged()
+
+
+class _Row(msgspec.Struct):
+    version: str
+    outcome: str
+    passed: bool
+    is_outdated: bool
+    judged: Judged
+    report: str
+
+    @property
+    def counts(self) -> bool:
+        return self.passed and not self.is_outdated
 
 
 _Rungs = dict[str, Rung]
@@ -95,10 +123,42 @@ class Ladder:
             )
 
     def note(self, version: str, passed: bool, outcome: str) -> None:
+        """Of a hop that got no verdict in this run."""
         with self._changing(version, self._rungs) as rung:
             rung.passed, rung.outcome, rung.run = passed, outcome, self.run.token
+            rung.judged = msgspec.structs.replace(rung.judged, of="") if passed else Judged()
 
-    def show_table(self) -> None:
+    def note_verdict(self, version: str, verdict: Verdict) -> None:
+        commit, reach = sentences.commit(verdict), sentences.reach(verdict)
+        with self._changing(version, self._rungs) as rung:
+            rung.passed, rung.outcome = verdict.passed, sentences.outcome(verdict)
+            rung.run = self.run.token
+            rung.judged = Judged(verdict.php, commit, verdict.replayed_at, reach, self._subject())
+
+    def write_page(self) -> Path | None:
+        """Once there is more than one hop to show."""
+        rungs, old, rows = self._rungs(), self.old_app(), []
+        if len(versions := sorted({*self.hops(), *rungs})) < 2:
+            return None
+        for version in versions:
+            rung, report = (
+                rungs.get(version, Rung()),
+                Files(self.folders.out, "hop", version)["html"],
+            )
+            is_outdated = rung.judged.of not in ("", self._subject())
+            is_outdated = is_outdated and not self.rewritten_by(version)
+            link = report.name if rung.judged.at and report.exists() else ""
+            rows.append(_Row(version, rung.outcome, rung.passed, is_outdated, rung.judged, link))
+        name = console.printable(self.folders.app.name)
+        values = {"app": name, "old": old.version, "baseline": old.description}
+        path, key = self.folders.out / LADDER, sealed.digest(state.own_build(), values, rows)
+        if not (path.exists() and key.encode() in path.read_bytes()):
+            from pipeline.report import page  # noqa: PLC0415
+
+            page.render(path, "report.ladder.html", key=key, rows=rows, **values)
+        return path
+
+    def show_table(self, page: Path | None) -> None:
         rungs = self._rungs()
         console.say(Styled(f"\n{'Hop':<12}Result", "bold"))
         previous = self.old_app().version
@@ -109,6 +169,11 @@ class Ladder:
                 result = Styled(rung.outcome, "green" if rung.passed else "red")
             console.say(f"{previous} -> {version}  ", result)
             previous = version
+        if page:
+            console.say(Styled(f"The whole ladder: {page}", "dim"))
+
+    def _subject(self) -> str:
+        return sealed.digest(self._digest(), self.working.requests.outline().fingerprint)
 
     def _digest(self) -> str:
         return self.working.source().content_digest

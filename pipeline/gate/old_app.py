@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from pipeline import atomic
 from pipeline.composer.manifest import Composer, stated_php
 from pipeline.composer.vendor import OldVendor, Vendor
-from pipeline.console import some
+from pipeline.console import day, some
 from pipeline.errors import HopgateError
 from pipeline.gate import checkouts
 from pipeline.gate.run import Folders, Run
@@ -190,10 +189,6 @@ class OldAppFinder:
         now.fetch({path: entry for path, entry in now.files.items() if entry.content in contents})
         if lost := [os.fsdecode(path) for path, _ in store.missing(missing)]:
             raise pin.lost(f"hopgate's pinned copy of {some(lost)} is damaged.")
-
-
-def day(instant: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(instant))
 
 
 def described(found: Pin) -> str:

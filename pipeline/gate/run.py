@@ -17,6 +17,7 @@ class Run:
     tasks: frozenset[str] = frozenset()  # those that were named
     hops: tuple[str, ...] = ()  # the versions that they name
     passive: bool = False  # it fetches, builds and starts nothing
+    words: tuple[str, ...] = ()  # the settings that were typed, as name=value
     started: int = field(default_factory=lambda: int(time.time()))
     token: str = field(default_factory=lambda: os.urandom(8).hex())
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-GLOBS = ("baseline-php?.?.*", "hop-php?.?.*")
+LADDER = "hopgate-ladder.html"
+GLOBS = ("baseline-php?.?.*", "hop-php?.?.*", LADDER)
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Files:
         return self.out / f"{self.side}-php{self.version}.{suffix}"
 
     def all(self) -> list[Path]:
-        more = ("json", "xml", "html") if self.side == "hop" else ()
+        more = ("json", "xml", "html", "cobertura.xml") if self.side == "hop" else ()
         return [self[suffix] for suffix in ("txt", "php-errors.txt", *more)]
 
     def discard(self) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline import console
 from pipeline.compare.verdict import Cause, Verdict
-from pipeline.report import sentences
+from pipeline.report import sentences, work
 
 _MOST = 10  # GitHub shows no more annotations of one level for a step
 
@@ -38,6 +38,7 @@ def _text(text: str) -> str:
 
 def _markdown(verdict: Verdict) -> str:
     facts = [
+        f"App: {verdict.context.app}. Commit: {sentences.commit(verdict)}.",
         sentences.basis(verdict),
         sentences.reach(verdict),
         *sentences.writes(verdict),
@@ -46,13 +47,16 @@ def _markdown(verdict: Verdict) -> str:
     blocks = [f"### {_text(sentences.headline(verdict))}", *map(_text, facts)]
     by_number = {each.number: each for each in verdict.differences}
     for position, group in enumerate(verdict.groups[:_MOST], 1):
-        example = by_number[group.numbers[0]]
-        diff = sentences.plain(example)
+        example = by_number[group.example]
+        diff = f"{sentences.plain(group)}\n\n{work.repeat(verdict, example.number)}"
         fence = "`" * (3 + max(map(len, re.findall("`+", diff)), default=0))
         blocks += [
             f"#### {position}. {_text(group.title)} ({sentences.requests(group)})",
             _text(f"{group.why} {example.title}"),
             f"{fence}diff\n{diff}\n{fence}",
         ]
-    blocks += [f"- {_text(str(found.error))}" for found in verdict.broken[:_MOST]]
+    for each in work.lines(verdict)[:_MOST]:
+        error = each.cause.error
+        said = f"{error.file}:{error.line} {each.state}: {error.message}"
+        blocks.append(f"- {_text(f'{said} {each.fix}')}")
     return "\n\n".join(blocks) + "\n\n"

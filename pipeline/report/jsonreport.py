@@ -6,24 +6,35 @@ from typing import Any
 import msgspec
 
 from pipeline import atomic
-from pipeline.compare.verdict import Cause, Difference, Verdict
-from pipeline.report import sentences
+from pipeline.compare.verdict import Cause, Difference, Group, Verdict
+from pipeline.report import sentences, work
 
 FORMAT = 1
 
 
 def write(path: Path, verdict: Verdict) -> None:
+    reach = verdict.reach
     _save(
         path,
         {
             "passed": verdict.passed,
             "baseline_php": verdict.baseline_php,
             "php": verdict.php,
+            "partial": verdict.partial,
+            "app": verdict.context.app,
+            "commit": verdict.context.commit or None,
+            "uncommitted": verdict.context.unsaved,
+            "replayed_at": verdict.replayed_at,
             "runtime": verdict.runtime,
             "answers": len(verdict.titles),
             "compared_with": verdict.context.compared_with,
             "changed_files": verdict.context.changed_files,
-            "differences": [_difference(each) for each in verdict.differences],
+            "differences": [_difference(verdict, each) for each in verdict.differences],
+            "forecast": [
+                _cause(each.cause) | {"fix": each.fix, "requests": each.requests}
+                for each in verdict.forecast
+            ],
+            "tested": verdict.tested,
             "broken": [_cause(each) for each in verdict.broken],
             "dead_code": [_cause(each) | {"reason": reason} for each, reason in verdict.dead_code],
             "writes": verdict.writes,
@@ -32,17 +43,17 @@ def write(path: Path, verdict: Verdict) -> None:
             "not_sent": verdict.context.not_sent.requests,
             "baseline_lacks": verdict.lacking,
             "cautions": list(sentences.cautions(verdict)),
-            "groups": [
-                {"title": g.title, "why": g.why, "requests": g.numbers, "knock_on": g.knock_on}
-                for g in verdict.groups
-            ],
-            "accepted": [_difference(each) | {"reason": each.reason} for each in verdict.accepted],
+            "groups": [_group(each) for each in verdict.groups],
+            "accepted": [_difference(verdict, each) for each in verdict.accepted],
             "stale_acceptances": [
                 {"sequence": e.sequence, "request": e.request} for e in verdict.stale
             ],
             "hidden_fatals": [],  # each is a difference
             "php_errors": [
                 _cause(e.cause) | {"count": e.times, "new": e.new} for e in verdict.logged
+            ],
+            "baseline_php_errors": [
+                msgspec.structs.asdict(error) | {"requests": n} for error, n in verdict.old_errors
             ],
             "partly_compared": verdict.partly_compared,
             "normalizers": {name: did.times for name, did in verdict.hidden.items()},
@@ -61,6 +72,17 @@ def write(path: Path, verdict: Verdict) -> None:
             "reach": {
                 "files": verdict.context.own_files,
                 "loaded": verdict.context.own_files - len(verdict.context.unreached),
+                "lines": reach.lines or None,
+                "lines_run": reach.run if reach.lines else None,
+                "folders": [
+                    {"folder": name, "lines": lines, "lines_run": run}
+                    for name, lines, run in reach.folders
+                ],
+                "largest_unreached": [
+                    {"file": each.file, "first": each.first, "last": each.last, "lines": each.lines}
+                    for each in reach.largest
+                ],
+                "unprobed": reach.unprobed,
                 "not_loaded": verdict.context.unreached,
                 "uncompilable": [_cause(Cause(error)) for error in verdict.uncompilable],
             },
@@ -94,7 +116,18 @@ def _cause(cause: Cause) -> dict[str, Any]:
     return msgspec.structs.asdict(cause.error) | {"source": cause.source}
 
 
-def _difference(each: Difference) -> dict[str, Any]:
+def _blame(each: Difference | Group) -> dict[str, Any]:
+    cause = {"cause": _cause(each.errors[0])} if each.errors else {}
+    return cause | ({"suspect": each.suspect} if each.suspect else {})
+
+
+def _group(each: Group) -> dict[str, Any]:
+    found = {"title": each.title, "why": each.why, "requests": each.numbers}
+    more = {"knock_on": each.knock_on, "also": each.more, "odd_values": each.is_odd}
+    return found | more | _blame(each)
+
+
+def _difference(verdict: Verdict, each: Difference) -> dict[str, Any]:
     found: dict[str, Any] = {
         "number": each.number,
         "id": each.id,
@@ -105,5 +138,8 @@ def _difference(each: Difference) -> dict[str, Any]:
         "diff": sentences.plain(each),
         "noise": each.noise or None,
         "follows": each.follows or None,
+        "odd_values": each.is_odd,
+        "repeat": work.repeat(verdict, each.number),
+        "browse": work.browse(verdict, each.number),
     }
-    return found | ({"cause": _cause(each.cause)} if each.cause else {})
+    return found | _blame(each) | ({} if each.reason is None else {"reason": each.reason})

@@ -1,5 +1,6 @@
 """JUnit XML, with one case a request."""
 
+from collections import defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
@@ -8,20 +9,25 @@ from pipeline import atomic
 from pipeline.compare.verdict import Verdict
 from pipeline.console import count, printable
 from pipeline.recording.model import short
-from pipeline.report import sentences
+from pipeline.report import sentences, work
 
 
 def write(path: Path, verdict: Verdict) -> None:
     broken, off = len(verdict.broken), verdict.context.not_sent.requests
-    cases = len(verdict.titles) + broken + bool(off)
-    suite = _suite(short(verdict.php), cases, len(verdict.differences) + broken)
+    cases = len(verdict.titles) + broken + bool(off) + verdict.partial
+    suite = _suite(short(verdict.php), cases, len(verdict.differences) + broken + verdict.partial)
     differences = {each.number: each for each in (*verdict.differences, *verdict.accepted)}
-    titles = {number: group.title for group in verdict.groups for number in group.numbers}
-    for number, (sequence, label) in enumerate(verdict.titles, 1):
+    titles = defaultdict(list)
+    for group in verdict.groups:
+        for number in group.marks:
+            titles[number].append(group.title)
+    for number, (sequence, label) in verdict.titles.items():
         name = printable(f"{number:02d} {label}")
         case = SubElement(suite, "testcase", classname=printable(sequence), name=name)
         if number in titles:
-            _fail(case, titles[number], sentences.plain(differences[number]))
+            commands = f"{work.repeat(verdict, number)}\n{work.browse(verdict, number)}"
+            text = f"{sentences.plain(differences[number])}\n\n{commands}"
+            _fail(case, "; ".join(titles[number]), text)
         elif number in differences:
             reason = differences[number].reason
             SubElement(case, "system-out").text = printable(f"Accepted: {reason}")
@@ -29,6 +35,9 @@ def write(path: Path, verdict: Verdict) -> None:
         place = f"{found.error.file}:{found.error.line}"
         case = SubElement(suite, "testcase", classname="broken code", name=place)
         _fail(case, found.error.message, "\n".join(sentences.cause(found)))
+    if verdict.partial:
+        case = SubElement(suite, "testcase", classname="hop", name="the whole replay")
+        _fail(case, "Only some of the requests were replayed.", sentences.headline(verdict))
     if off:
         case = SubElement(suite, "testcase", classname="not sent", name=count(off, "request"))
         SubElement(case, "skipped", message="switched off with `skip`")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from pipeline.compare.verdict import Cause, Difference, Group, Hidden, Line, Verdict
+from pipeline.compare.verdict import Branch, Cause, Difference, Group, Hidden, Line, Row, Verdict
 from pipeline.console import count, some
 from pipeline.recording.model import UNANSWERED, short
 from pipeline.requestfile.outline import ACCEPTED
@@ -18,6 +18,10 @@ def headline(verdict: Verdict) -> str:
     total, accepted = len(verdict.titles), len(verdict.accepted)
     baseline = f"the baseline from PHP {short(verdict.baseline_php)}"
     more = f" {count(accepted, 'difference')} accepted." if accepted else ""
+    if verdict.partial:
+        more += " Only these were replayed, so the hop has not passed."
+    if verdict.partial and not (verdict.differences or verdict.broken):
+        return f"Partial replay: {total - accepted} of {total} answers match {baseline}.{more}"
     if verdict.broken and not verdict.differences:
         return (
             f"Replay failed on PHP {short(verdict.php)}: {total - accepted} of {total} answers "
@@ -42,6 +46,10 @@ def _places(verdict: Verdict) -> str:
 def outcome(verdict: Verdict) -> str:
     """For the ladder's table."""
     total = len(verdict.titles)
+    if verdict.partial:
+        return (
+            f"only {count(total, 'request')} replayed, of which {len(verdict.differences)} differ"
+        )
     if not verdict.passed:
         broken = f", broken code in {_places(verdict)}" if verdict.broken else ""
         return f"FAILED: {len(verdict.differences)} of {total} answers differ{broken}"
@@ -59,9 +67,13 @@ def basis(verdict: Verdict) -> str:
 
 
 def reach(verdict: Verdict) -> str:
-    loaded = verdict.context.own_files - len(verdict.context.unreached)
+    loaded, lines = verdict.context.own_files - len(verdict.context.unreached), verdict.reach
+    ran = ""
+    if lines.lines:
+        share = percent(lines.run, lines.lines)
+        ran = f"ran {lines.run:,} of {count(lines.lines, 'line')} ({share}), and "
     text = (
-        f"Reach: the requests loaded {loaded:,} of the app's "
+        f"Reach: the requests {ran}loaded {loaded:,} of the app's "
         f"{count(verdict.context.own_files, 'PHP file')}."
     )
     if broken := [error.file for error in verdict.uncompilable]:
@@ -72,22 +84,62 @@ def reach(verdict: Verdict) -> str:
     return text
 
 
+def percent(part: int, whole: int) -> str:
+    return f"{100 * part // whole}%"
+
+
+def commit(verdict: Verdict) -> str:
+    context = verdict.context
+    unsaved = f", with {count(context.unsaved, 'uncommitted file')}" * bool(context.unsaved)
+    return f"{context.commit[:10]}{unsaved}" if context.commit else "not in git"
+
+
+def old_errors(verdict: Verdict) -> Iterator[str]:
+    if errors := len(verdict.old_errors):
+        yield (
+            f"PHP {short(verdict.baseline_php)} raised {count(errors, 'distinct error')}, counting "
+            "those that the app hides."
+        )
+
+
 def writes(verdict: Verdict) -> Iterator[str]:
-    aside, parts = verdict.set_aside, []
     if verdict.writes:
         yield f"Writes: {count(verdict.writes, 'change')} of a file or a row compared."
+    if parts := [what for what, _ in set_aside(verdict)]:
+        yield f"Set aside: {'; '.join(parts)}."
+
+
+def set_aside(verdict: Verdict) -> Iterator[tuple[str, str]]:
+    """What was not compared, and why."""
+    aside = verdict.set_aside
     if aside.varied:
-        parts.append(
-            f"what varies on the old PHP in headers, cookies and writes ({aside.varied:,})"
+        yield (
+            f"what varies on the old PHP in headers, cookies and writes ({aside.varied:,})",
+            "Two runs of the old app gave other values there. Their shape was still compared.",
         )
     if aside.left_out:
-        parts.append(f"sessions, caches and logs ({len(aside.left_out):,})")
+        yield (
+            f"sessions, caches and logs ({len(aside.left_out):,})",
+            "They are the app's working files. What it made of them was compared.",
+        )
     if ignored := [glob for glob, times in aside.ignored.items() if times]:
-        parts.append(f"{some(ignored, 3)} by effects.ignore")
+        yield f"{some(ignored, 3)} by effects.ignore", "The request file says to leave them out."
     if hid := sum(did.times for did in verdict.hidden.values()):
-        parts.append(f"{count(hid, 'value')} by normalizers")
-    if parts:
-        yield f"Set aside: {'; '.join(parts)}."
+        yield (
+            f"{count(hid, 'value')} by normalizers",
+            "These rules hide values that change on every run, such as tokens.",
+        )
+    if aside.build_facts:
+        yield (
+            f"PHP's own version, memory use and timings ({aside.build_facts:,})",
+            "They describe the PHP, which is meant to change.",
+        )
+    if aside.switched_off:
+        yield (
+            f"{count(len(aside.switched_off), 'drafted request')} that would not hold still",
+            "The old app answers them in another way each time. Only their status and fatal "
+            "errors were compared.",
+        )
 
 
 def cautions(verdict: Verdict) -> Iterator[str]:
@@ -97,6 +149,13 @@ def cautions(verdict: Verdict) -> Iterator[str]:
             "not an upgrade."
         )
     yield from _not_compared(verdict)
+    if verdict.passed and verdict.forecast:
+        errors = (each.cause.error for each in verdict.forecast)
+        yield (
+            f"No answer differs, but the old PHP warned of what this one refuses in "
+            f"{count(len(verdict.forecast), 'line')}: "
+            f"{some((f'{e.file}:{e.line}' for e in errors), 3)}."
+        )
     if verdict.context.refusing:
         yield (
             f"Locked packages that do not allow PHP {short(verdict.php)} "
@@ -104,9 +163,8 @@ def cautions(verdict: Verdict) -> Iterator[str]:
         )
     if verdict.stale:
         names = some((f"{each.sequence} / {each.request}" for each in verdict.stale), 3)
-        # An earlier hop may need them, and a red one may bring them back when it is mended.
-        are_spent = verdict.passed and all(e.php == short(verdict.php) for e in verdict.stale)
-        advice = f" Delete them from {ACCEPTED}." if are_spent else ""
+        # A red hop may bring them back when it is mended.
+        advice = f" Delete them from {ACCEPTED}." if verdict.passed else ""
         yield f"Accepted differences that no longer apply ({len(verdict.stale)}): {names}.{advice}"
     unanswered = (call for _, call, outcome in verdict.calls if outcome in UNANSWERED)
     if calls := list(dict.fromkeys(call.partition("?")[0] for call in unanswered)):
@@ -174,7 +232,8 @@ def hidden(did: Hidden) -> str:
 
 
 def requests(group: Group) -> str:
-    return f"{count(len(group.numbers), 'answer')}: {some(map(str, group.numbers), 6)}"
+    odd = ", with odd values only" * group.is_odd
+    return f"{count(len(group.marks), 'answer')}{odd}: {some(map(str, group.marks), 4)}"
 
 
 def remarks(difference: Difference) -> Iterator[str]:
@@ -182,6 +241,8 @@ def remarks(difference: Difference) -> Iterator[str]:
         yield f"Knock-on: request {difference.follows} missed a capture."
     if difference.noise:
         yield _NOISE[difference.noise]
+    if difference.is_accepted_in_part:
+        yield f"Part of this is accepted: {difference.reason}"
 
 
 def cause(found: Cause) -> Iterator[str]:
@@ -190,18 +251,26 @@ def cause(found: Cause) -> Iterator[str]:
         yield f"  {found.error.line} | {found.source}"
 
 
-def unified(difference: Difference) -> Iterator[tuple[str, Line]]:
+def branch(found: Branch) -> Iterator[str]:
+    yield f"{found.file}:{found.line} {found.was} on the old PHP, and {found.now} on this one"
+    if found.source:
+        yield f"  {found.line} | {found.source}"
+
+
+def unified(rows: list[Row]) -> Iterator[tuple[str, Line]]:
     """The diff's lines, each with its sign."""
-    for changed, run in groupby(difference.rows, key=lambda row: row.changed):
-        rows = list(run)
+    for changed, same in groupby(rows, key=lambda row: row.changed):
+        run = list(same)
         if changed:
-            yield from (("-", row.old) for row in rows if row.old is not None)
-            yield from (("+", row.new) for row in rows if row.new is not None)
+            yield from (("-", row.old) for row in run if row.old is not None)
+            yield from (("+", row.new) for row in run if row.new is not None)
         else:
-            yield from ((" ", row.old or ["..."]) for row in rows)
+            yield from ((" ", row.old or ["..."]) for row in run)
 
 
-def plain(difference: Difference) -> str:
-    lines = [f"{sign} {''.join(line)}" for sign, line in unified(difference)]
-    lines += [line for found in difference.errors for line in cause(found)]
-    return "\n".join([*lines, *remarks(difference)])
+def plain(shown: Difference | Group) -> str:
+    lines = [line for found in shown.errors for line in cause(found)]
+    if shown.suspect:
+        lines.append("Suspect: " + "\n".join(branch(shown.suspect)))
+    lines += [f"{sign} {''.join(line)}" for sign, line in unified(shown.rows)]
+    return "\n".join([*lines, *(remarks(shown) if isinstance(shown, Difference) else ())])

@@ -1,40 +1,219 @@
-"""The verdict as it is printed."""
+"""The verdict as it is printed. It fits one screen, and points to the report for the rest."""
 
 import json
+import re
 import shlex
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from pipeline import console
-from pipeline.compare.verdict import Difference, Verdict
+from pipeline.compare.verdict import Branch, Cause, Difference, Group, Row, Verdict, Work
 from pipeline.console import Styled, count, render
 from pipeline.recording.model import short
-from pipeline.report import sentences
+from pipeline.report import sentences, work
 from pipeline.report.files import Files
 
-_MOST_GROUPS = 6
+_SCREEN = (120, 40)  # where there is no terminal to ask
+_FEWEST_LISTED = 3
+_MOST_LISTED = 20
 _MOST_NORMALIZERS = 3
 _NORMALIZER_WIDTH = 400
 _COLOURS = {"-": "red", "+": "green", " ": "dim"}
+_STYLE = re.compile("\x1b\\[[0-9;]*m")
+_INDENT = "     "
+
+
+class _Item(NamedTuple):
+    brief: str  # one row
+    full: str
+
+
+class _List(NamedTuple):
+    heading: str
+    items: list[_Item]  # the first few
+    total: int
+    advice: str
 
 
 def show(verdict: Verdict, baseline: Files, hop: Files) -> None:
     # In one piece, as hops may run side by side.
-    console.write("".join(_lines(verdict, baseline, hop)))
+    console.write(text(verdict, baseline, hop, *shutil.get_terminal_size(_SCREEN)))
 
 
-def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
-    yield render(
-        Styled(sentences.headline(verdict), f"bold {'green' if verdict.passed else 'red'}")
+def text(verdict: Verdict, baseline: Files, hop: Files, width: int, height: int) -> str:
+    colour = "green" if verdict.passed else "red" if verdict.differences else "yellow"
+    top = render(Styled(sentences.headline(verdict), f"bold {'red' if verdict.broken else colour}"))
+    bottom = "".join([*_suggestions(verdict), *_facts(verdict, baseline, hop)])
+    if verdict.passed:
+        return top + bottom
+    first = min(verdict.differences, key=lambda d: (d.is_odd, bool(d.follows)), default=None)
+    top += "".join(_first(verdict, first, width)) if first else ""
+    lists = [each for each in (_groups(verdict, first, width), _work(verdict, width)) if each.items]
+    room = height - 2 - _rows(top + bottom, width)  # the prompt needs some too
+    return top + "".join(_fitted(lists, room, width)) + bottom
+
+
+def _rows(text: str, width: int) -> int:
+    return sum(max(1, -(-len(line) // width)) for line in _STYLE.sub("", text).splitlines())
+
+
+def _fitted(lists: Sequence[_List], room: int, width: int) -> Iterator[str]:
+    """The first item of each in full, as many more as fit in brief, and then those in full."""
+    room -= sum(_rows(each.heading + each.advice, width) + 1 for each in lists)
+    shown: list[list[str]] = [[] for _ in lists]
+    turns = [
+        (at, texts, each.items[at])
+        for at in range(_MOST_LISTED)
+        for texts, each in zip(shown, lists, strict=True)
+        if at < len(each.items)
+    ]
+    for at, texts, item in turns:
+        wanted = item.brief if at or _rows(item.full, width) > room // 3 else item.full
+        if at == len(texts) and (_rows(wanted, width) <= room or at < _FEWEST_LISTED):
+            texts.append(wanted)
+            room -= _rows(wanted, width)
+    for at, texts, item in (turn for turn in turns if turn[0] < len(turn[1])):
+        if (room := room - _rows(item.full, width) + _rows(texts[at], width)) < 0:
+            break
+        texts[at] = item.full
+    for texts, each in zip(shown, lists, strict=True):
+        yield from (each.heading, *texts)
+        if rest := each.total - len(texts):
+            yield render(f"  ... and {rest:,} more, in the report.")
+        yield each.advice
+
+
+def _within(width: int, *parts: str | Styled) -> str:
+    """One line, cut to a width."""
+    kept: list[Styled] = []
+    for text, style in (Styled(part, "") if isinstance(part, str) else part for part in parts):
+        text = console.printable(text).replace("\n", " ")
+        if len(text) > width - 3:
+            return render(*kept, Styled(text[: max(0, width - 3)] + "...", style))
+        kept.append(Styled(text, style))
+        width -= len(text)
+    return render(*kept)
+
+
+def _first(verdict: Verdict, first: Difference, width: int) -> Iterator[str]:
+    yield render("First difference: ", Styled(first.title, "bold"), " (- baseline, + now)")
+    groups = [group for group in verdict.groups if first.number in group.marks]
+    errors = first.errors if any(group.errors for group in groups) else []
+    suspect = first.suspect if any(group.suspect for group in groups) else None
+    yield from _blame(errors[: 1 if first.has_fatal else 2], suspect, "  ", width)
+    yield from _diff(first.rows, "  ", 3 if first.has_fatal else 8, width)
+    yield from (render("  ", Styled(remark, "yellow")) for remark in sentences.remarks(first))
+    yield render(Styled(f"  Repeat it: {work.repeat(verdict, first.number)}", "dim"))
+    yield render(Styled(f"  Open it:   {work.browse(verdict, first.number)}", "dim"))
+
+
+def _blame(errors: list[Cause], suspect: Branch | None, indent: str, width: int) -> Iterator[str]:
+    found = [("New on this PHP: ", *sentences.cause(each)) for each in errors]
+    found += [("Suspect: ", *sentences.branch(suspect))] if suspect else []
+    for lead, said, *source in found:
+        yield _within(3 * width, indent, lead, Styled(said, "yellow"))
+        yield from (_within(width, indent, line) for line in source)
+
+
+def _diff(rows: list[Row], indent: str, most_lines: int, width: int) -> Iterator[str]:
+    lines = []
+    for sign, run in groupby(sentences.unified(rows), key=lambda pair: pair[0]):
+        if sign != " " or most_lines > 3:
+            lines += list(run)[: None if sign == " " else max(1, most_lines // 3)]
+    for sign, line in lines[:most_lines]:
+        colour = _COLOURS[sign]
+        pieces = (
+            Styled(text, f"{colour} mark" if at % 2 else colour) for at, text in enumerate(line)
+        )
+        yield _within(
+            width * (1 if sign == " " else 2), indent, Styled(f"{sign} ", colour), *pieces
+        )
+        # Without colour, a long line needs its changed part pointed out.
+        if sign == "+" and len(line) > 1 and len("".join(line)) > 80 and not console.has_colour():
+            yield _within(width, indent, "  ", " " * len(line[0]), "^" * max(1, len(line[1])))
+
+
+def _groups(verdict: Verdict, first: Difference | None, width: int) -> _List:
+    groups, advice = verdict.groups, ""
+    answers = {each.number: each for each in verdict.differences}
+    if any(
+        each.answered and len({*each.status}) == 1 and not each.noise for each in answers.values()
+    ):
+        what, which = "a group that", ("--groups", "N")
+        if len(answers) == len(groups) == 1:
+            what, which = "what", ("--requests", str(groups[0].example))
+        command = work.accept(verdict, *which)
+        advice = render(Styled(f"To accept {what} you have reviewed: {command}", "dim"))
+    items = []
+    for position, group in enumerate(groups[:_MOST_LISTED], 1):
+        example = answers[group.example]
+        has_been_shown = example is first and sum(first.number in g.marks for g in groups) == 1
+        lead = (f"  {position}. ", Styled(group.title, "bold"), f" ({sentences.requests(group)})")
+        details = _details(verdict, group, None if has_been_shown else example, width)
+        items.append(_Item(_within(width, *lead, _gist(group)), render(*lead) + "".join(details)))
+    return _List(
+        render(f"{count(len(groups), 'group')} of differences:"), items, len(groups), advice
     )
-    if verdict.differences:
-        first = verdict.differences[0]
-        yield render("First difference: ", Styled(first.title, "bold"), " (- baseline, + now)")
-        yield from _difference(first, is_brief=False)
-        yield from _groups(verdict)
-        yield from _how_to_accept(verdict)
-        yield from _suggestions(verdict)
-    yield from _broken(verdict)
+
+
+def _gist(group: Group) -> str:
+    if group.errors:
+        error = group.errors[0].error
+        return f": {error.message if error.is_fatal else error}"
+    return f": suspect {group.suspect.file}:{group.suspect.line}" if group.suspect else ""
+
+
+def _details(
+    verdict: Verdict, group: Group, example: Difference | None, width: int
+) -> Iterator[str]:
+    if group.why:
+        yield render(_INDENT, group.why)
+    if group.more:
+        yield render(_INDENT, f"Also: {'; '.join(group.more)}")
+    if example and not group.knock_on:
+        yield _within(width, _INDENT, example.title)
+        yield from _blame(group.errors[:1], group.suspect, _INDENT, width)
+        yield from () if example.has_fatal else _diff(group.rows, _INDENT, 2, width)
+        yield from (render(_INDENT, Styled(said, "yellow")) for said in sentences.remarks(example))
+        yield render(_INDENT, Styled(f"Repeat it: {work.repeat(verdict, example.number)}", "dim"))
+
+
+def _work(verdict: Verdict, width: int) -> _List:
+    """The lines that fail already are among the groups."""
+    lines = [each for each in work.lines(verdict) if each.state != "fails"]
+    advice = ""
+    if broken := [each.cause.error.file for each in lines if each.state == "cannot run"]:
+        command = work.accept(verdict, "--files", broken[0])
+        advice = render(Styled(f"To accept a file or a folder that is never run: {command}", "dim"))
+    heading = f"Code that PHP {short(verdict.php)} cannot run, most requests first:"
+    items = [_line(each, width) for each in lines[:_MOST_LISTED]]
+    return _List(render(Styled(heading, "bold")), items, len(lines), advice)
+
+
+def _line(each: Work, width: int) -> _Item:
+    error, (_, *source) = each.cause.error, sentences.cause(each.cause)
+    why = f" (forecast, {count(len(each.requests), 'request')})" if each.requests else ""
+    lead = f"  {error.file}:{error.line}{why}: ", Styled(error.message, "yellow" if why else "red")
+    details = [_within(width, "    ", line) for line in source]
+    details += [render(f"      {each.fix}")] * bool(each.fix)
+    return _Item(_within(width, *lead), _within(2 * width, *lead) + "".join(details))
+
+
+def _suggestions(verdict: Verdict) -> Iterator[str]:
+    if not verdict.suggestions:
+        return
+    normalizers = [json.dumps(normalizer.as_written()) for normalizer in verdict.suggestions]
+    learn = f"To hide the noise, run `{work.command(verdict, 'replay:learn')}`"
+    if len(normalizers) > _MOST_NORMALIZERS or max(map(len, normalizers)) > _NORMALIZER_WIDTH:
+        yield render(f"{learn}.")
+        return
+    yield render(f"{learn}, or add to `normalize`:")
+    yield from (render(f"  {normalizer}") for normalizer in normalizers)
+
+
+def _facts(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
     yield from (render(Styled(caution, "yellow")) for caution in sentences.cautions(verdict))
     facts = [sentences.basis(verdict), sentences.reach(verdict), *sentences.writes(verdict)]
     if errors := [each for each in verdict.logged if each.cause.error.level != "log"]:
@@ -43,100 +222,10 @@ def _lines(verdict: Verdict, baseline: Files, hop: Files) -> Iterator[str]:
             f"({len(errors):,} distinct, "
             f"{sum(each.new for each in errors):,} new): {hop['php-errors.txt']}"
         )
+    facts += sentences.old_errors(verdict)
     if verdict.differences:
         facts.append(
             f"Every difference: {shlex.join(['diff', str(baseline['txt']), str(hop['txt'])])}"
         )
     facts.append(f"Report: {hop['html']}")
     yield from (render(Styled(fact, "dim")) for fact in facts)
-
-
-def _difference(difference: Difference, is_brief: bool) -> Iterator[str]:
-    indent, most_lines = ("     ", 2) if is_brief else ("  ", 8)
-    lines = []
-    for sign, run in groupby(sentences.unified(difference), key=lambda pair: pair[0]):
-        same = list(run)
-        lines += same if sign == " " else same[: max(1, most_lines // 3)]
-    if is_brief:
-        lines = [pair for pair in lines if pair[0] != " "]
-    for sign, line in lines[:most_lines]:
-        colour = _COLOURS[sign]
-        pieces = (
-            Styled(text, f"{colour} mark" if at % 2 else colour) for at, text in enumerate(line)
-        )
-        yield render(indent, Styled(f"{sign} ", colour), *pieces)
-        # Without colour, a long line needs its changed part pointed out.
-        if sign == "+" and len(line) > 1 and len("".join(line)) > 80 and not console.has_colour():
-            yield render(indent, "  ", " " * len(line[0]), "^" * max(1, len(line[1])))
-    is_explained = difference.kind and not difference.has_fatal
-    errors = filter(None, [difference.cause]) if is_brief else difference.errors[:3]
-    for found in () if is_explained else errors:
-        said, *source = sentences.cause(found)
-        yield render(indent, "New on this PHP: ", Styled(said, "yellow"))
-        yield from (render(indent, line) for line in source)
-        if found.error.is_fatal:
-            break
-    yield from (
-        render(indent, Styled(remark, "yellow")) for remark in sentences.remarks(difference)
-    )
-
-
-def _broken(verdict: Verdict) -> Iterator[str]:
-    """What is the cause of a difference has been shown."""
-    shown = {each.cause.error.file for each in verdict.differences if each.cause and each.has_fatal}
-    if not (broken := [each for each in verdict.broken if each.error.file not in shown]):
-        return
-    php = short(verdict.php)
-    yield render(Styled(f"Code that PHP {php} cannot run:", "bold"))
-    for found in broken[:_MOST_GROUPS]:
-        yield render(
-            f"  {found.error.file}:{found.error.line}: ", Styled(found.error.message, "red")
-        )
-        yield from (render(f"    {line}") for line in [*sentences.cause(found)][1:])
-    if len(broken) > _MOST_GROUPS:
-        yield render(f"  ... and {len(broken) - _MOST_GROUPS:,} more, in the report.")
-    file = shlex.quote(broken[0].error.file)
-    command = f'hopgate replay:accept --php {php} --files {file} --reason "..."'
-    yield render(Styled(f"To accept a file or a folder that is never run: {command}", "dim"))
-
-
-def _groups(verdict: Verdict) -> Iterator[str]:
-    by_number = {each.number: each for each in verdict.differences}
-    if len(by_number) == 1 and not verdict.groups[0].why:
-        return
-    yield render(f"{count(len(verdict.groups), 'group')} of differences:")
-    for position, group in enumerate(verdict.groups[:_MOST_GROUPS], 1):
-        yield render(
-            f"  {position}. ", Styled(group.title, "bold"), f" ({sentences.requests(group)})"
-        )
-        if group.why:
-            yield render(f"     {group.why}")
-        example = by_number[group.numbers[0]]
-        if group.more:
-            yield render(f"     Also: {'; '.join(group.more)}")
-        if example is not verdict.differences[0] and not group.knock_on:
-            yield render(f"     {example.title}")
-            yield from _difference(example, is_brief=True)
-    if len(verdict.groups) > _MOST_GROUPS:
-        yield render(f"  ... and {len(verdict.groups) - _MOST_GROUPS:,} more, in the report.")
-
-
-def _how_to_accept(verdict: Verdict) -> Iterator[str]:
-    differences = verdict.differences
-    if any(each.answered and len({*each.status}) == 1 and not each.noise for each in differences):
-        what, which = "a group that", "--groups N"
-        if len(differences) == 1:
-            what, which = "what", f"--requests {differences[0].number}"
-        command = f'hopgate replay:accept --php {short(verdict.php)} {which} --reason "..."'
-        yield render(Styled(f"To accept {what} you have reviewed: {command}", "dim"))
-
-
-def _suggestions(verdict: Verdict) -> Iterator[str]:
-    if not verdict.suggestions:
-        return
-    normalizers = [json.dumps(normalizer.as_written()) for normalizer in verdict.suggestions]
-    if len(normalizers) > _MOST_NORMALIZERS or max(map(len, normalizers)) > _NORMALIZER_WIDTH:
-        yield render("To hide the noise, run `hopgate replay:learn`.")
-        return
-    yield render("To hide the noise, run `hopgate replay:learn`, or add to `normalize`:")
-    yield from (render(f"  {normalizer}") for normalizer in normalizers)

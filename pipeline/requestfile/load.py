@@ -163,12 +163,15 @@ class RequestFile:
             clock=serve.clock,
             comparison=self.comparison(app),
             accepted=[
-                Accepted(**each.model_dump(exclude={"change"})) for each in reviewed.accepted
+                Accepted(**each.model_dump(exclude={"change", "marks"}), marks=tuple(each.marks))
+                for each in reviewed.accepted
             ],
             dead_code=[DeadCode(each.path, each.reason) for each in reviewed.dead_code],
             not_sent=NotSent(len(off), sum(each.method != "GET" for each in off)),
             stamps=self.stamps,
             dumps=[os.fsencode(dump.path) for dump in self.dumps.values()],
+            found_by={str(each.name): each.found_by for each in self.sequences if each.found_by},
+            odd=[str(each.name) for each in self.sequences if each.odd_values],
         )
 
     # Saved recordings hold the fingerprint, so it leaves out every default: a key that a later

@@ -147,8 +147,11 @@ class Acceptance(Section):
     reason: str
     change: Texts = []
     baseline: str
-    answer: str
-    edits: str
+    answer: str = ""
+    edits: str = ""
+    id: str = ""
+    marks: Texts = []
+    secrets: str = ""
 
 
 class DeadCodeEntry(Section):

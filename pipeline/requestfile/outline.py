@@ -62,8 +62,11 @@ class Accepted(msgspec.Struct, frozen=True):
     php: str
     reason: str
     baseline: str
-    answer: str
-    edits: str
+    answer: str = ""  # earlier releases accepted a whole answer, by this digest and the next
+    edits: str = ""
+    id: str = ""  # the request's
+    marks: tuple[str, ...] = ()  # of the changes that it accepts
+    secrets: str = ""  # a salted hash of those that the changes bring
 
 
 class DeadCode(msgspec.Struct, frozen=True):
@@ -99,6 +102,8 @@ class Outline(msgspec.Struct, frozen=True):
     not_sent: NotSent
     stamps: dict[bytes, str]  # each file that was read or looked for, as it was then
     dumps: list[bytes] = []
+    found_by: dict[str, str] = {}  # by the name of a drafted sequence
+    odd: list[str] = []  # the sequences with `odd_values`
 
     def is_current(self) -> bool:
         return all(

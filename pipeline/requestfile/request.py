@@ -143,5 +143,8 @@ class Sequence(Section):
     found_by: Annotated[
         str | None, Field(description="How hopgate found it. Learning may give up on a draft.")
     ] = None
+    odd_values: Annotated[
+        bool, Field(description="It sends what ordinary use would not. Its differences come last.")
+    ] = False
     skip: Skip = False
     todo: Any = None

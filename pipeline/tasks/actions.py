@@ -13,7 +13,6 @@ from pipeline.gate.hop import Hop
 from pipeline.gate.ladder import Ladder
 from pipeline.gate.parts import Parts
 from pipeline.gate.side import Side
-from pipeline.report import sentences
 from pipeline.tasks.options import STEPS
 from pipeline.workspace import state
 
@@ -79,7 +78,7 @@ def show_verdict(hop: Hop) -> None:
 
 def finish_hop(hop: Hop, ladder: Ladder) -> None:
     verdict = hop.show()
-    ladder.note(hop.version, verdict.passed, sentences.outcome(verdict))
+    ladder.note_verdict(hop.version, verdict)
     if not verdict.passed:
         raise RedVerdict
 

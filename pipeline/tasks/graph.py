@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pipeline.requestfile.load import RequestFile
 
 _BASELINE, _REQUESTS, _PROBES = "replay:baseline", "replay:requests", "replay:probes"
+_OF_ONE_RUN = ("dry-run", "jobs", "only")  # settings that a verdict's commands need not repeat
 
 
 class Graph:
@@ -41,6 +42,7 @@ class Graph:
             frozenset(self.named if self._running else ()),
             tuple(selection.asked(self.named, self._options)),
             passive=self.is_dry or not self._running,
+            words=tuple(f"{k}={v}" for k, v in typed.words.items() if k not in _OF_ONE_RUN),
         )
         self._store = Store(self.folders.state / "files")
         self._parts = assembled(self.folders, self._settings, self._run, self._store)
@@ -207,7 +209,9 @@ class Graph:
         parts = self._parts
         with suppress(HopgateError, OSError):
             parts.baseline.machine.spares.close()
-            if "ladder" in self.named and self._asked and parts.baseline.step.current() is not None:
-                parts.ladder.show_table()
+            if self._whole and parts.baseline.step.current() is not None:
+                page = parts.ladder.write_page()
+                if "ladder" in self.named:
+                    parts.ladder.show_table(page)
             if self._store.grew:
                 tidy.drop_unused_files(self.folders, self._store, [parts.working.source().files])

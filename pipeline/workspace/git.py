@@ -78,14 +78,29 @@ def _check_out(folder: Path, commit: str, target: Path) -> None:
             _check_out(folder / inner, details.split()[2].decode(), target / inner)
 
 
+def head(app: Path) -> str:
+    """The commit that is checked out. Empty where git has none, or tracks nothing of the app."""
+    if not any((folder / ".git").exists() for folder in (app, *app.parents)):
+        return ""
+    try:
+        return _git(app, "rev-parse", "HEAD", "HEAD:./").split()[0].decode()
+    except HopgateError:
+        return ""
+
+
+def unsaved(app: Path, is_own: Callable[[bytes], object]) -> list[str]:
+    """The files that differ from that commit, but for hopgate's own."""
+    paths = _paths(app, "diff", "-z", "--name-only", "--relative", "HEAD")
+    paths += _paths(app, "ls-files", "-z", "--others", "--exclude-standard")
+    return [os.fsdecode(path) for path in paths if not is_own(path)]
+
+
 def require_restorable(app: Path, is_own: Callable[[bytes], object]) -> None:
     """Refuses an app that git could not bring back after an upgrade command rewrote it."""
     try:
         if not _paths(app, "ls-files", "-z"):
             raise HopgateError("git tracks no file there")
-        unsaved = _paths(app, "diff", "-z", "--name-only", "--relative", "HEAD")
-        unsaved += _paths(app, "ls-files", "-z", "--others", "--exclude-standard")
-        if names := [os.fsdecode(path) for path in unsaved if not is_own(path)]:
+        if names := unsaved(app, is_own):
             raise HopgateError(f"these changes are not committed: {some(names)}")
     except HopgateError as error:
         raise HopgateError(

@@ -208,7 +208,7 @@ def test_a_group_names_every_edit_that_accepting_it_would_let_through(app):
     app.php("a.php", f"echo (int) {ON_OLD};")
     app.php(
         "b.php",
-        f"echo {ON_OLD} ? 'was' : 'is', str_repeat(\"\\nline\", 9), {ON_OLD} ? ' 5' : ' 7';",
+        f"echo {ON_OLD} ? 'was' : 'is', ' here', {ON_OLD} ? ' 5' : ' 7';",
     )
     app.requests("/a.php", "/b.php")
     assert "Also: 5 -> 7" in app.hop(code=1).out

@@ -299,13 +299,13 @@ def test_a_large_text_has_the_hunks_that_a_small_one_has(before, old, new, after
 def test_any_two_bodies_that_differ_are_described(a, b):
     viewer = Viewer(rules(fold_whitespace=False, json_by_value=False))
     old, new = viewer.view(answer(a)), viewer.view(answer(b))
-    rows = describe.difference(answer(a), answer(b), old, new).rows
+    rows = describe.described(answer(a), answer(b), old, new).difference.rows
     assert any(row.changed for row in rows) == (a != b)
 
 
 def test_the_changed_part_of_a_long_line_is_picked_out():
     a, b = (answer(f"{'<i>x</i>' * 9000}price {n}{'<b>y</b>' * 9000}") for n in ("9.50", "9.75"))
-    (row,) = describe.difference(a, b, *map(Viewer(rules()).view, (a, b))).rows
+    (row,) = describe.described(a, b, *map(Viewer(rules()).view, (a, b))).difference.rows
     assert (row.old[1], row.new[1], len("".join(row.new)) < 150) == ("9.50", "9.75", True)
 
 
