@@ -22,10 +22,10 @@ for ($from = $n * 1000; $from < $n * 1000 + 200; $from += 20) {
         echo '<li>', htmlspecialchars($row['note']), ': ', $row['total'], "</li>\\n";
     }
 }"""
-# hopgate with its observer of rows taken out, and all else the same.
+# hopgate with its reading of rows taken out, and all else the same.
 UNWATCHED = """
-from pipeline.replay.observers.databases import Databases
-Databases.__init__ = Databases.see = lambda *_: None
+from pipeline.replay.databases.logs import Logs
+Logs.expect = Logs.written = lambda *_: []
 from pipeline.cli import main
 main()
 """

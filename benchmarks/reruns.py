@@ -8,7 +8,7 @@ from tests.driver import BIN, ROOT
 JSON_PAGE = """header('Content-Type: application/json'); $rows = [];
 for ($i = 0; $i < 230; $i++) $rows[] = ['id' => $i, 'name' => md5("$_GET[n] $i"),
     'price' => $i + .25, 'tags' => ['a', 'b']];
-echo json_encode(['_token' => md5(mt_rand()), 'rows' => $rows]);"""
+echo json_encode(['_token' => md5(random_bytes(9)), 'rows' => $rows]);"""
 
 
 def run(bench):
@@ -41,7 +41,7 @@ def normalizer_added(bench, kind):
         assert not app.hop().started_php
 
     bench.against_doit(
-        f"a normalizer added, 1,000 {kind} answers of 20 KB", median(rerun, before=add), 10
+        f"a normalizer added, 1,000 {kind} answers of 20 KB", median(rerun, before=add), 6
     )
 
 
