@@ -97,13 +97,20 @@ class Changes
         return $file && fwrite($file, $content) === strlen($content) && ftruncate($file, strlen($content));
     }
 
+    // Has opcache compile these files again.
+    public function rewritten()
+    {
+        file_put_contents(__DIR__ . '/run/rewritten', implode("\0", func_get_args()) . "\0", FILE_APPEND);
+        return array();
+    }
+
     // Looks again once the relay itself has changed these, so that no step is blamed for it.
     private function after(array $paths)
     {
         if (!$paths) {
             return array();
         }
-        file_put_contents(__DIR__ . '/run/rewritten', implode("\0", $paths) . "\0", FILE_APPEND);
+        call_user_func_array(array($this, 'rewritten'), $paths);
         return $this->lookAt($this->suspects());
     }
 

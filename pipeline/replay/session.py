@@ -9,7 +9,7 @@ from pipeline.content import as_text
 from pipeline.errors import CannotRewind, HopgateError
 from pipeline.proxy.message import ProxyRequest
 from pipeline.recording.model import RUN, TIMED_OUT, Answer
-from pipeline.replay import decode, encode, phplog, shell
+from pipeline.replay import compiling, decode, encode, phplog, shell
 from pipeline.replay.cookies import Cookies, Jar, spelled
 from pipeline.replay.databases.logs import Logs, unknown_services
 from pipeline.replay.observer import Observer, Turn
@@ -70,6 +70,7 @@ class Session:
         self._visitors: dict[str, Visitor] = {}
         self._headers = {each.name: each.headers for each in request_file.sequences}
         self._databases = Logs(site)
+        self._has_fresh = False
         # What a daemon or an unknown service remembers cannot be taken back.
         self._has_memory = bool(site.daemons or unknown_services(site))
 
@@ -84,7 +85,7 @@ class Session:
         return self._visitors[sequence]
 
     def snapshot(self) -> Snapshot:
-        site = self._site
+        site, self._has_fresh = self._site, True
         return Snapshot(
             site.changes.mark(),
             self._databases.mark(),
@@ -135,6 +136,8 @@ class Session:
         exchange = carry_out(request, visitor, second, answer)
         self._timeouts = self._timeouts + 1 if exchange.ending == "timeout" else 0
         self._has_memory |= bool(exchange.left_running)
+        if self._has_fresh:
+            compiling.again_next_time(self._site, exchange.log, answer.body)
         log = self._read_log(exchange.log, request)
         turn = Turn(second, exchange, log, self._databases.written(), ends_sequence)
         for observer in self._observers:

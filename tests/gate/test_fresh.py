@@ -1,5 +1,7 @@
 """Fresh sequences: where they start, and that `jobs` changes nothing."""
 
+import os
+
 import pytest
 
 from tests.driver import ON_OLD
@@ -136,3 +138,15 @@ def test_a_chain_that_cannot_stand_alone_is_named(app):
     needs = {"name": "needs", "requests": [{"path": "/", "expect": {"contains": "a"}}]}
     app.requests(sequences=[sequence("adds", "/?add=a"), needs, fresh("on", "/", after="needs")])
     assert 'comes after "needs", which fails without' in app.baseline(code=1).out
+
+
+def test_every_sequence_hears_what_php_says_when_it_compiles(app):
+    app.php("old.php", "$word = 'a'; echo $word{0};")
+    app.php(
+        "index.php", "ini_set('display_errors', 1); ini_set('log_errors', 0); require 'old.php';"
+    )
+    for name in ("old.php", "index.php"):
+        os.utime(app.path / name, (1e9, 1e9))  # opcache does not keep a new file
+    app.requests(sequences=[fresh(name, "/") for name in "abc"])
+    app.baseline("jobs=1")
+    assert ["curly braces" in body for body in app.bodies()] == [True] * 3
