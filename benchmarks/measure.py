@@ -8,7 +8,8 @@ from functools import cached_property
 
 from tests.driver import BIN, App
 
-PAGE = """$n = (int) $_GET['n']; echo '<input name="_token" value="', md5(random_bytes(9)), "\\">\\n";
+PAGE = """$n = (int) $_GET['n'];
+echo '<input name="_token" value="', md5(random_bytes(9)), "\\">\\n";
 for ($i = 0; $i < %d; $i++) echo "  <li class=\\"row\\"><a href=\\"/item/$n/$i\\">Item $i</a> ",
     md5("$n $i"), "   of page $n</li>\\n";"""
 

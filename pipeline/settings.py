@@ -29,7 +29,19 @@ VERSIONS = (
     "8.4",
     "8.5",
 )
-WORDS = ("app", "file", "out", "from", "runtime", "image", "install", "jobs", "probes", "dry-run")
+WORDS = (
+    "app",
+    "file",
+    "out",
+    "from",
+    "runtime",
+    "image",
+    "install",
+    "jobs",
+    "only",
+    "probes",
+    "dry-run",
+)
 _MOST_JOBS = 64
 _CHOICES = ("runtime", "sandbox")
 _SWITCH = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
@@ -155,6 +167,13 @@ def switch(words: Mapping[str, str], name: str, default: bool) -> bool:
     if words[name].lower() not in _SWITCH:
         raise HopgateError(f"{name}={words[name]}: write {name}=yes or {name}=no.")
     return _SWITCH[words[name].lower()]
+
+
+def only(words: Mapping[str, str]) -> str | None:
+    """What is to be tried first: "red", or a request's number."""
+    if (found := words.get("only")) is not None and not re.fullmatch("(?i)red|[0-9]{1,9}", found):
+        raise HopgateError(f"only={found}: write only=red, or the number of a request.")
+    return found and found.lower()
 
 
 def overridden(settings: Settings, words: Mapping[str, str], here: Path) -> Settings:

@@ -1,12 +1,14 @@
 """A hop's cached steps, from the install to the verdict."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
 
-from pipeline import console
+from pipeline import atomic, console
 from pipeline.compare.verdict import Context, Verdict
+from pipeline.errors import HopgateError
 from pipeline.gate.baseline import Baseline
 from pipeline.gate.outputs import Outputs, written
 from pipeline.gate.side import Side
@@ -92,12 +94,12 @@ class Hop:
         old = self._baseline.recording().summary
         return self._working.fingerprint(), old.source, old.symbols, old.uncompilable
 
-    def _replay(self, writer: Writer) -> Summary:
+    def _replay(self, writer: Writer, only: Collection[str] | None = None) -> Summary:
         from pipeline.gate import recorder
 
         self.files.discard()
         old, old_files = self._baseline.recording().summary, self._baseline.old.find().files
-        return recorder.record_hop(self.side, old, old_files, writer)
+        return recorder.record_hop(self.side, old, old_files, writer, only)
 
     def _compare_inputs(self) -> object:
         outline = self.side.requests.outline()
@@ -119,18 +121,43 @@ class Hop:
         return [entry for each in found if each is not None for entry in each.meta.verdict.used]
 
     def _compare(self, _: Writer) -> Judged:
+        return self._judged(Recording(self.answers.result()))
+
+    def _judged(self, answers: Recording, is_partial: bool = False) -> Judged:
         from pipeline.gate import judging
 
         self.files.discard()
-        answers = Recording(self.answers.result())
         known = self._known(self._working.source().digest)
-        known = msgspec.structs.replace(known, needed_elsewhere=self._needed_elsewhere())
+        known = msgspec.structs.replace(
+            known, needed_elsewhere=self._needed_elsewhere(), is_partial=is_partial
+        )
         verdict = judging.judge(self._baseline, self.side, answers, self.files, known)
         paths = [*self._baseline.files().all(), *self.files.all()]
         return Judged(verdict, written(filter(Path.exists, paths)))
 
-    def show(self) -> Verdict:
-        verdict = self.compare.result().meta.verdict
+    def sequences_of(self, only: str) -> set[str] | None:
+        """Those that `only=` names. None when trying them first would save nothing."""
+        if only == "red":
+            last = None if self.answers.current() else self.last_verdict()
+            return None if last is None or last.passed else {d.sequence for d in last.differences}
+        old = self._baseline.recording()
+        if not 1 <= int(only) <= len(old):
+            raise HopgateError(f"only={only}: the requests are numbered from 1 to {len(old)}.")
+        return {old.answer(int(only)).sequence}
+
+    def judge_part(self, sequences: Collection[str]) -> Verdict:
+        """It becomes the last verdict, under a key that no whole hop has."""
+        path = self.answers.path.with_name(f".some-{self.version}{atomic.PART}")
+        try:
+            some = sealed.write(path, "", Summary, lambda writer: self._replay(writer, sequences))
+            judged = self._judged(Recording(some), is_partial=True)
+        finally:
+            path.unlink(missing_ok=True)
+        sealed.save(self.compare.path, judged)
+        return judged.verdict
+
+    def show(self, verdict: Verdict | None = None) -> Verdict:
+        verdict = verdict or self.compare.result().meta.verdict
         terminal.show(verdict, self._baseline.files(), self.files)
         github.publish(verdict, self.side.folders.app)
         return verdict

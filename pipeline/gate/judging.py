@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from pipeline import console
 from pipeline.code.files import checked, is_library
+from pipeline.compare.explained import Explained
 from pipeline.compare.judge import Judge
 from pipeline.compare.pairs import Pairs
 from pipeline.compare.verdict import Context, Noise, Verdict
@@ -37,7 +38,9 @@ def judge(baseline: Baseline, side: Side, new: Recording, files: Files, known: C
     puzzling, found = judge.without_a_fatal(), Noise({}, [])
     if puzzling and not known.is_partial and (other := baseline.other_run()):
         found = noise.found(judge.differing(), outline.comparison, (old, other, new))
-    explained = Explainer(baseline, side, new).explain(puzzling)
+    explained = (
+        Explained() if known.is_partial else Explainer(baseline, side, new).explain(puzzling)
+    )
     verdict = judge.verdict(_context(baseline, side, new.summary, known), found, explained)
     page.write(files["html"], verdict)
     junit.write(files["xml"], verdict)

@@ -83,6 +83,19 @@ def finish_hop(hop: Hop, ladder: Ladder) -> None:
         raise RedVerdict
 
 
+def try_first(hop: Hop, only: str, ladder: Ladder) -> None:
+    """A part of the requests can make a hop red sooner. Only all of them can make it green."""
+    if (sequences := hop.sequences_of(only)) is None:
+        return
+    verdict = hop.judge_part(sequences)
+    if verdict.differences or verdict.broken:
+        hop.show(verdict)
+        ladder.note_verdict(hop.version, verdict)
+        raise RedVerdict
+    what = "What was red" if only == "red" else f"The sequence of request {int(only)}"
+    console.say(f"{what} passes now. Going on to the whole hop.")
+
+
 def pass_over(version: str, later: str, ladder: Ladder) -> None:
     outcome = f"passed before hop {later} rewrote the code"
     console.say(f"Hop {version} {outcome}, and is not judged again.")

@@ -32,6 +32,7 @@ _OF_ONE_RUN = ("dry-run", "jobs", "only")  # settings that a verdict's commands 
 class Graph:
     def __init__(self, typed: Invocation, app: Path, here: Path) -> None:
         self.is_dry = settings.switch(typed.words, "dry-run", False)
+        self._only = settings.only(typed.words)
         self._running, self._here = typed.command == "run", here
         self._options = typed.parsed() if typed.task or typed.tail else Namespace()
         self._read_settings = partial(read_settings, app, typed.words, here)
@@ -109,7 +110,8 @@ class Graph:
         yield self._step(install, hop.side.install, after=[upgrade if is_whole else _REQUESTS])
         yield self._step(test, hop.test)
         yield self._step(setup, hop.side.setup, after=[test if is_whole else _BASELINE])
-        yield self._step(answers, hop.answers)
+        first_try = partial(actions.try_first, hop, self._only, ladder) if self._only else None
+        yield self._step(answers, hop.answers, first=first_try if self._running else None)
         yield self._step(compare, hop.compare, speaks=partial(self._judge, hop))
 
         later = None
@@ -145,6 +147,7 @@ class Graph:
         step: Step[Any],
         after: Sequence[str] = (),
         speaks: Callable[[], None] | None = None,
+        first: Callable[[], None] | None = None,
     ) -> Task:
         """`speaks` runs the step and tells of its result, for someone who asked for it by name."""
 
@@ -153,6 +156,8 @@ class Graph:
                 step.path.unlink(missing_ok=True)
 
         def work() -> None:
+            if first:
+                first()
             step.run()
             if name in self.named:
                 console.say(f"{name} is done.")
@@ -165,7 +170,7 @@ class Graph:
             file_dep=[*map(str, (*(each.path for each in step.reads), *step.files))],
             targets=[*map(str, (step.path, *step.also_writes))],
             task_dep=list(after),
-            uptodate=[not speaks and is_fresh],
+            uptodate=[not (speaks or first) and is_fresh],
             clean=[clean],
         )
 

@@ -36,7 +36,7 @@ _PROXY_HELP = "-- COMMAND runs a command with the proxy set, then stops."
 SETTINGS_HELP = """\
 settings, which override hopgate.toml:
   app=DIR  file=FILE  out=DIR  from=X.Y  runtime=native|docker  image=NAME
-  install=no  jobs=N  probes=no  dry-run=yes"""
+  install=no  jobs=N  only=red|N  probes=no  dry-run=yes"""
 
 
 def _version(text: str) -> str:
