@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 PART = ".hopgate-part"  # ends the name of what is still being written
+_BUFFER = 1 << 18  # bytes; a transcript is written in thousands of small pieces
 
 
 @contextmanager
@@ -15,7 +16,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     part = path.with_name(f".{path.name}.{os.urandom(4).hex()}{PART}")
     try:
-        with open(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with open(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb", _BUFFER) as file:
             yield file
         part.replace(path)
     except OSError as error:

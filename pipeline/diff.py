@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
-
 _WORDS = re.compile(rb"&#?\w{1,10};|\d+(?:\.\d+)?(?!\w)|[\w\x80-\xff]+|[ \t]+|.", re.DOTALL)
 # Past this product of lengths, two stretches count as wholly different. No verdict depends on it.
 _MOST_WORK = 4 * 10**9
@@ -38,6 +36,8 @@ def blocks(old: Sequence[bytes], new: Sequence[bytes]) -> list[Block]:
     if len(a) * len(b) > _MOST_WORK:
         changes = [(at, at + 1, at, at + 1) for at in range(len(a)) if a[at] != b[at]]
     else:
+        from rapidfuzz.distance import Levenshtein
+
         codes = Levenshtein.opcodes(a, b).as_list()
         changes = [(i, j, k, m) for tag, i, j, k, m in codes if tag != "equal"]
     found: list[Block] = []

@@ -16,7 +16,7 @@ from pipeline.gate.step import Step
 from pipeline.once import once
 from pipeline.recording.model import Summary
 from pipeline.recording.stored import Recording
-from pipeline.report import github, jsonreport, junit, terminal
+from pipeline.report import github, terminal
 from pipeline.report.files import Files
 from pipeline.requestfile.outline import Accepted
 from pipeline.settings import Settings
@@ -169,6 +169,7 @@ class Hop:
 
     def report_failure(self, message: str) -> None:
         from pipeline.gate import serving
+        from pipeline.report import jsonreport, junit
 
         old = self._baseline.recording().summary.php
         message = console.printable(serving.hidden(self.side, message))

@@ -14,7 +14,6 @@ from pipeline.compare.verdict import Context, Noise, Verdict
 from pipeline.gate.baseline import Baseline
 from pipeline.gate.explaining import Explainer
 from pipeline.gate.side import Side
-from pipeline.learn import noise
 from pipeline.recording.model import Answer, Summary
 from pipeline.recording.stored import Recording
 from pipeline.report import cobertura, jsonreport, junit, page, transcript
@@ -37,6 +36,8 @@ def judge(baseline: Baseline, side: Side, new: Recording, files: Files, known: C
             add_new(pair.now, pair.new)
     puzzling, found = judge.without_a_fatal(), Noise({}, [])
     if puzzling and not known.is_partial and (other := baseline.other_run()):
+        from pipeline.learn import noise
+
         found = noise.found(judge.differing(), outline.comparison, (old, other, new))
     explained = (
         Explained() if known.is_partial else Explainer(baseline, side, new).explain(puzzling)

@@ -153,7 +153,7 @@ class Ladder:
         values = {"app": name, "old": old.version, "baseline": old.description}
         path, key = self.folders.out / LADDER, sealed.digest(state.own_build(), values, rows)
         if not (path.exists() and key.encode() in path.read_bytes()):
-            from pipeline.report import page  # noqa: PLC0415
+            from pipeline.report import page
 
             page.render(path, "report.ladder.html", key=key, rows=rows, **values)
         return path
