@@ -102,9 +102,10 @@ class Session:
         if self._steps != to.steps:
             if self._has_memory:
                 raise CannotRewind
-            site.changes.rewind(to.files)
-            self._databases.rewind(to.databases)
-            site.relay.ask("forget")
+            with site.timed("longest_rewind"):
+                site.changes.rewind(to.files)
+                self._databases.rewind(to.databases)
+            site.relay.before_next("forget")
             if site.outbound:
                 site.outbound.rewind(to.calls)
         self._cookies, self._second, self._steps = to.cookies.copy(), to.second, to.steps

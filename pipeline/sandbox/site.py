@@ -127,9 +127,10 @@ class Site:
 
     @contextmanager
     def timed(self, name: str) -> Iterator[None]:
+        """Of several times, the longest counts."""
         began = time.monotonic()
         yield
-        self.seconds[name] = round(time.monotonic() - began, 3)
+        self.seconds[name] = max(self.seconds.get(name, 0), round(time.monotonic() - began, 3))
 
     def pin_clock(self) -> None:
         if self.spec.instant is None:
