@@ -1,6 +1,7 @@
 """What differs between kinds of service: how one is started, and when it is ready."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -48,7 +49,7 @@ class ServiceKind(Protocol):
     def start(self, api: Any, labels: dict[str, str], network: str) -> str:
         """The result is its container."""
 
-    def address(self, own: str) -> str:
+    def address(self, own: Callable[[], str]) -> str:
         """Where its name leads. `own` is its container's address."""
 
     def connect(self, live: Live) -> None:
@@ -84,8 +85,8 @@ class Plain:
         api.start(container)
         return container
 
-    def address(self, own: str) -> str:
-        return own
+    def address(self, own: Callable[[], str]) -> str:
+        return own()
 
     def connect(self, live: Live) -> None:
         """The app reaches it over the network."""

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 from pipeline import console
@@ -58,7 +59,8 @@ class Services:
         self._api, self._services = api, services
         self.databases = [each.database for each in services.values() if isinstance(each, Running)]
         self.network = "none"
-        if services:
+        # A database that takes any login is reached by its socket, and a network is slow to make.
+        if not all(isinstance(each, Running) and each.server.is_open for each in services.values()):
             self.network = f"hopgate-{os.urandom(6).hex()}"
             api.create_network(self.network, "bridge", _NO_HOST, internal=True, labels=labels)
         self.mounts = [mount for each in services.values() for mount in each.mounts(api, labels)]
@@ -70,7 +72,7 @@ class Services:
     def hosts(self) -> str:
         """Lines for /etc/hosts."""
         return "".join(
-            f"{service.address(self._address(self._inspect(name)))} {name}\n"
+            f"{service.address(partial(self._own_address, name))} {name}\n"
             for name, service in self._services.items()
         )
 
@@ -91,6 +93,9 @@ class Services:
     def _live(self, name: str, relay: Relay) -> Live:
         details = self._inspect(name)
         return Live(self._api, details["Id"], details, self._address(details), relay)
+
+    def _own_address(self, name: str) -> str:
+        return self._address(self._inspect(name))
 
     def _address(self, details: dict[str, Any]) -> str:
         return str(details["NetworkSettings"]["Networks"][self.network]["IPAddress"])

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -64,13 +65,17 @@ class Running:
         container.start(api, made, server.files(script, self.instant))
         return made
 
-    def address(self, own: str) -> str:
+    def address(self, own: Callable[[], str]) -> str:
+        return self._loopback
+
+    @property
+    def _loopback(self) -> str:
         return f"127.0.1.{self.number + 1}"
 
     def connect(self, live: Live) -> None:
         table, database, relay = self.server.table, self.database, live.relay
         ports = sorted({table["port"], self.loaded.port})
-        hosts = [self.address(""), *(_LOCAL if self.is_first else ())]
+        hosts = [self._loopback, *(_LOCAL if self.is_first else ())]
         places = [f"{host}:{port}" for host in hosts for port in ports]
         if self.is_first:
             usual = table["usual_sockets"]
