@@ -89,14 +89,14 @@ def record(
             if again:
                 site.run("exit")  # so that process ids vary, as they do between the sides
             serving.serve(site, setup)
-            with site.timed("requests"):
-                yield site
-        seconds.append(site.seconds)
+            began[site] = time.monotonic()
+            yield site
 
     def observers(site: Site) -> list[Observer]:
         return [*_observers(site, file.contents), Hosting(site, side.machine.old_app().version)]
 
-    def closing(_: Site, found: Sequence[Observer]) -> None:
+    def closing(site: Site, found: Sequence[Observer]) -> None:
+        seconds.append(site.seconds | {"requests": round(time.monotonic() - began.pop(site), 3)})
         parts.append(reduce(lambda summary, each: each.finish(summary), found, empty))
 
     def before(each: Numbered) -> Request:
@@ -111,6 +111,8 @@ def record(
 
     waiting, slow = patience.Patience(plan.slow or {}), dict[int, int]()
     seconds: list[dict[str, float]] = []
+    began: dict[Site, float] = {}
+    side.machine.spares.wait()  # for their copies of the app
     player = partial(
         Player,
         open_site,
@@ -124,12 +126,12 @@ def record(
     with (
         serving.hiding_secrets(side),
         console.progress(doing, total) as advance,
-        abreast.played(players, tracks, side.folders.steps) as answers,
+        abreast.played(players, tracks, side.folders.steps, side.machine.spares.leave) as answers,
     ):
         for request, answer in answers:
             keep(request, answer)
             advance()
-    longest = {name: max(each.get(name, 0) for each in seconds) for name in seconds[0]}
+    longest = {name: max(each.get(name, 0) for each in seconds) for one in seconds for name in one}
     summary = check.finish(reduce(_merged, parts))
     return msgspec.structs.replace(
         summary, seconds=longest, slow=dict(sorted(slow.items())), recorded_at=int(time.time())

@@ -1,5 +1,10 @@
-"""The sandboxes in which a setup step has just run, kept open for the replay that follows it."""
+"""Sandboxes that outlast their step.
 
+One in which setup has just run stays open for the replay. One that has replayed is removed while
+its answers are compared.
+"""
+
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +17,14 @@ if TYPE_CHECKING:
 class Spares:
     def __init__(self) -> None:
         self._kept: dict[Path, tuple[Site, ExitStack]] = {}  # by the step's file
+        self._leaving: list[threading.Thread] = []
+
+    def leave(self, thread: threading.Thread) -> None:
+        self._leaving.append(thread)
+
+    def wait(self) -> None:
+        for thread in list(self._leaving):
+            thread.join()
 
     def keep(self, step: Path, site: "Site", closing: ExitStack) -> None:
         self._kept[step] = site, closing
@@ -21,6 +34,7 @@ class Spares:
         return found and _using(*found)
 
     def close(self) -> None:
+        self.wait()
         while self._kept:
             self._kept.popitem()[1][1].close()
 

@@ -69,9 +69,12 @@ class _Board:
 
 @contextmanager
 def played(
-    players: Sequence[Callable[[], Player]], tracks: Sequence[Track], scratch: Path
+    players: Sequence[Callable[[], Player]],
+    tracks: Sequence[Track],
+    scratch: Path,
+    leave: Callable[[threading.Thread], None],
 ) -> Iterator[Iterator[tuple[Request, Answer]]]:
-    """Each player has a thread of its own. They have all ended when the block has."""
+    """Each player has a thread. `leave` gets those that only have their sandbox to remove."""
     steps = [each for track in tracks for leg in track.legs for each in leg.requests]
     steps.sort(key=lambda each: each.number)
 
@@ -81,21 +84,27 @@ def played(
                 board.players.append(player)
                 for _, answer in player.play(board.tracks()):
                     board.put(answer)
+                player.finish()
+                finished.release()
         except BaseException as failure:
             board.fail(failure)
+            finished.release()
 
     with tempfile.TemporaryFile(dir=scratch) as file:
-        board = _Board(tracks, file)
+        board, finished = _Board(tracks, file), threading.Semaphore(0)
         threads = [threading.Thread(target=work, args=[make], daemon=True) for make in players]
         for thread in threads:
             thread.start()
         try:
             yield ((each.request, board.take(each.number)) for each in steps)
+            for _ in threads:
+                finished.acquire()
+            if board.failure:
+                raise board.failure
         except BaseException as failure:
             board.fail(failure)
-            raise
-        finally:
             for thread in threads:
                 thread.join()
-        if board.failure:
-            raise board.failure
+            raise
+        for thread in threads:
+            leave(thread)

@@ -54,7 +54,6 @@ class Player:
 
     def __enter__(self) -> "Player":
         self.tracks = Tracks(self.request_file)
-        self.reopenings = 0
         self._marks: list[Mark] = []
         self._history: list[_Begun | _Sent] = []
         self._chain: list[Leg] | None = []
@@ -62,10 +61,7 @@ class Player:
         return self
 
     def __exit__(self, *failure: Any) -> None:
-        if failure[0] is None:
-            self._close()
-        else:
-            self._stack.__exit__(*failure)
+        self._stack.__exit__(*failure)
 
     def start(self, name: str, after: str | None) -> Visitor:
         """Where a fresh sequence starts. This drops the marks of the last one."""
@@ -102,6 +98,11 @@ class Player:
                 yield from self._play(leg)
                 if leg.name in self.tracks.preludes and self._chain == self.tracks.chain(leg.name):
                     self.mark(Visitor(""))
+
+    def finish(self) -> None:
+        """For when all has been played in this sandbox."""
+        self.site.sandbox.check_services()
+        self.hooks.closing(self.site, self.observers)
 
     def _play(self, leg: Leg) -> Iterator[tuple[Request, Answer]]:
         visitor = self._begin(leg.name, leg.after)
@@ -148,15 +149,11 @@ class Player:
             self._session = Session(self.site, self.request_file, self.observers)
             self._stack = stack.pop_all()
 
-    def _close(self) -> None:
-        with self._stack:
-            self.hooks.closing(self.site, self.observers)
-
     def _start_again(self) -> None:
         """Sends all that led here to a new sandbox, and sets the marks again on the way."""
-        self._close()
+        with self._stack:
+            self.finish()
         self._open()
-        self.reopenings += 1
         visitor = Visitor("")
         for length, done in enumerate([None, *self._history]):
             if isinstance(done, _Begun):
