@@ -22,12 +22,15 @@ _MOST_ERRORS = 5000  # beside those that a later PHP refuses
 def find(side: Side, baseline: Recording) -> Findings:
     """A failure here is no reason to fail the gate."""
     try:
-        return _found(side, baseline)
+        found = _found(side, baseline)
     except Damaged:
         raise
     except HopgateError as error:
         why = str(error).partition("\n")[0]
-        return Findings(note=f"The old app did not run with probes. {why}")
+        found = Findings(note=f"The old app did not run with probes. {why}")
+    if found.note:
+        console.note(found.note)
+    return found
 
 
 def _found(side: Side, baseline: Recording) -> Findings:
