@@ -31,7 +31,12 @@ def create(
         use_config_proxy=False,
         networking_config=None if network == "none" else api.create_networking_config(names),
         host_config=api.create_host_config(
-            network_mode=network, mounts=list(mounts), log_config={"type": "json-file"}, **host
+            network_mode=network,
+            mounts=list(mounts),
+            # SHOW COLUMNS and many a sort make a table there, which is slow on an overlay.
+            tmpfs={"/tmp": "exec,mode=1777"},
+            log_config={"type": "json-file"},
+            **host,
         ),
     )
     return str(container["Id"])
