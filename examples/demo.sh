@@ -1,23 +1,27 @@
 #!/bin/sh
-# Records a scratch copy of the notes app on PHP 7.4, catches a change on 8.0, and mends it.
+# Explores a scratch copy of the shop on PHP 7.4, catches a bug behind its form on 8.0, and mends it.
 set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cp -R "$(dirname "$0")/notes" "$scratch/notes"
+cp -R "$(dirname "$0")/shop" "$scratch/shop"
 export XDG_STATE_HOME="$scratch/state"
 out="$PWD/demo-output"
-cd "$scratch/notes"
+cd "$scratch/shop"
 
 step() { printf '\n## %s\n' "$1"; }
 
-step "Record the app on PHP 7.4: hopgate replay:baseline"
-hopgate replay:baseline out="$out/red"
+step "The shop has no request file. Draft one on PHP 7.4: hopgate replay:init --crawl"
+hopgate replay:init --crawl out="$out/red"
 
-step "Ask again on PHP 8.0: hopgate hop:8.0"
+step "Learn what varies, such as the form's token: hopgate replay:learn"
+hopgate replay:learn out="$out/red"
+
+step "Ask again on PHP 8.0: hopgate"
 code=0
-hopgate hop:8.0 out="$out/red" || code=$?
+hopgate out="$out/red" || code=$?
 [ "$code" -eq 1 ] || { echo "The hop should have been red." >&2; exit 1; }
+cp replay.jsonnet "$out/"
 
-step "Mend src/notes.php so that it compares numbers, as PHP 7 did: hopgate hop:8.0"
-sed 's/== \$code/=== (int) $code/' src/notes.php >mended && mv mended src/notes.php
-hopgate hop:8.0 out="$out/green"
+step "Mend index.php so that it compares numbers, as PHP 7 did: hopgate"
+sed 's/(\$quantity == 0)/((float) $quantity == 0)/' index.php >mended && mv mended index.php
+hopgate out="$out/green"

@@ -2,12 +2,13 @@
 
 import itertools
 from argparse import Namespace
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pipeline import atomic, console
-from pipeline.commands import crawl, settings_draft
+from pipeline.commands import crawl, exploring, settings_draft
 from pipeline.commands.crawl import OldSide
 from pipeline.commands.trials import Trials
 from pipeline.console import count
@@ -51,19 +52,22 @@ def draft(
     browsed = _from_har(here / options.har, path, options.host) if options.har else []
     settings_draft.write(folders, stated, survey)
     if exists:
-        crawled = _crawl(old_side, path, None, survey, options) if options.crawl else []
+        crawled = _crawl(old_side, path, None, survey, options) if options.crawl else {}
         order = f"\nThese run after those of {path.name}."
-        for kind, sequences in (("crawl", crawled), ("har", browsed)):
-            if sequences:
-                _write(_addition(path, kind), {"sequences": sequences}, order)
+        for kind, more in (("crawl", crawled), ("har", {"sequences": browsed})):
+            if more.get("sequences"):
+                _write(_addition(path, kind), more, order)
+            elif more and kind == "crawl":
+                console.say(f"Found nothing that {path.name} and its drafts lack.")
         return
     serve = server.drafted(survey, partial(crawl.require_runtime, old_side, path))
-    data: dict[str, Any] = {"serve": serve | served, "normalize": survey.presets()}
+    data: dict[str, Any] = {"serve": serve | served}
     if options.crawl:
         crawl.draft_url(old_side, path, data["serve"])
-    found = _crawl(old_side, path, data, survey, options) if options.crawl else []
+        data["defaults"] = {"headers": exploring.browser_headers(data)}
+    found = _crawl(old_side, path, data, survey, options)["sequences"] if options.crawl else []
     if not (options.crawl or options.har):
-        data["requests"] = requests.from_routes(_routes(old_side, path, data, survey), "todo")
+        data["requests"] = requests.from_routes(_routes(old_side, path, data, survey))
         trials = Trials(old_side, path, {"serve": data["serve"]}, {}, survey)
         found = trials.scripts(requests.SCRIPTS)
     data["serve"]["$setup" if options.crawl else "todo"] = _SETUP
@@ -126,15 +130,22 @@ def _routes(old_side: OldSide, path: Path, data: dict[str, Any], survey: Survey)
 
 def _crawl(
     old_side: OldSide, path: Path, data: dict[str, Any] | None, survey: Survey, options: Namespace
-) -> list[DraftSequence]:
+) -> dict[str, Any]:
+    """The new sequences, and the `defaults` that they need beyond those of the request file."""
     stamps: dict[bytes, str] = {}
     if data is None:
         data, stamps = load.read(path)
         load.check(path, data, stamps)
         crawl.require_url(old_side, path, data.get("serve", {}))
     load.check(path, data, stamps)
-    known = requests.from_routes(_routes(old_side, path, data, survey), "skip")
-    name, scripts = _unused(requests.CRAWLED, path), _unused(requests.SCRIPTS, path)
+    known = _routes(old_side, path, data, survey)
     trials = Trials(old_side, path, data, stamps, survey)
-    walk = partial(crawl.crawl, old_side, path, data, stamps, known, options, name)
-    return trials.with_extensions(lambda: walk() + trials.scripts(scripts))
+
+    def attempt(hear: Callable[[str], None]) -> dict[str, Any]:
+        scripts = trials.scripts(_unused(requests.SCRIPTS, path))
+        hear("\n".join(each.get("skip", "") for part in scripts for each in part["requests"]))
+        whole = data | {"sequences": [*data.get("sequences", []), *scripts]}
+        found = exploring.explore(old_side, load.check(path, whole, stamps), known, options, hear)
+        return found | {"sequences": [*found["sequences"], *scripts]}
+
+    return trials.with_extensions(attempt)

@@ -1,10 +1,9 @@
 """Tries parts of a draft on the old app: its scripts, and the extensions that it fails without."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pipeline import console, settings
 from pipeline.commands import crawl, settings_draft
@@ -14,11 +13,10 @@ from pipeline.draft.requests import DraftRequest, DraftSequence
 from pipeline.draft.survey import Survey
 from pipeline.errors import HopgateError, Red, Unavailable
 from pipeline.explore.page import within_app
-from pipeline.gate import serving
 from pipeline.recording.model import Answer
 from pipeline.replay.observers.background import Background
 from pipeline.replay.observers.errors import Errors
-from pipeline.replay.session import Session, Visitor
+from pipeline.replay.player import Player
 from pipeline.requestfile import load
 from pipeline.requestfile.load import RequestFile
 from pipeline.requestfile.request import Request
@@ -30,6 +28,13 @@ _MOST_ROUNDS = 8
 _MOST_REDIRECTS = 3
 
 
+T = TypeVar("T")
+
+
+class _Added(Exception):
+    """An extension has been added, so what was found without it is void."""
+
+
 @dataclass(frozen=True)
 class Trials:
     old_side: OldSide
@@ -37,15 +42,15 @@ class Trials:
     data: dict[str, Any]
     stamps: dict[bytes, str]
     survey: Survey
+    lacking: set[str] = field(default_factory=set)  # the extensions that cannot be had
 
     @property
     def _file(self) -> RequestFile:
         return load.check(self.path, self.data, self.stamps)
 
-    @contextmanager
-    def _session(self) -> Iterator[Session]:
-        with serving.served(crawl.installed(self.old_side, self._file)) as site:
-            yield Session(site, self._file, [Errors(site), Background(site)])
+    def _player(self) -> Player:
+        spec = crawl.installed(self.old_side, self._file)
+        return crawl.player(spec, self._file, lambda site: [Errors(site), Background(site)])
 
     def scripts(self, name: str) -> list[DraftSequence]:
         """One sequence, if the app has scripts that the request file does not run yet."""
@@ -66,32 +71,39 @@ class Trials:
         except HopgateError as error:
             for each in _switched_on(drafts):
                 each["skip"] = f"it could not be tried: {str(error).splitlines()[0]}"
-        return [{"name": name, "found_by": "scripts", "requests": drafts}] if drafts else []
+        found: DraftSequence = {"name": name, "found_by": "scripts", "fresh": True}
+        return [found | {"requests": drafts}] if drafts else []
 
     def _switch_off_failures(self, drafts: list[DraftRequest]) -> bool:
-        with self._session() as session, console.progress("Trying the app's scripts"):
-            for _ in session.replay():
-                pass
+        with self._player() as player, console.progress("Trying the app's scripts"):
+            visitor = player.start("", None)
             for each in drafts:
-                session.forgive_timeouts()
-                answer = session.send(Request(run=each["run"], timeout=_SECONDS), Visitor(""))
+                answer = player.send(Request(run=each["run"], timeout=_SECONDS), visitor)
                 if why := _why_it_failed(answer):
                     each["skip"] = f"on the old PHP {why}"
+                    visitor = player.start("", None)
         return _switched_on(drafts) != drafts
 
-    def with_extensions(self, attempt: Callable[[], list[DraftSequence]]) -> list[DraftSequence]:
-        """Drafts again for as long as that fails for lack of an extension that can be had."""
+    def with_extensions(self, attempt: Callable[[Callable[[str], None]], T]) -> T:
+        """Drafts again for as long as that fails for lack of an extension that can be had.
+
+        `attempt` is given the function to tell each failure to, which may start it again.
+        """
+
+        def hear(failure: str) -> None:
+            if self._add(failure):
+                raise _Added
+
         for _ in range(_MOST_ROUNDS):
             try:
-                sequences = attempt()
+                hear(self._front_door())
+                return attempt(hear)
+            except _Added:
+                continue
             except Red as error:
-                if self._add(f"{error}\n{self._front_door()}"):
-                    continue
-                raise
-            reasons = (r.get("skip", "") for each in sequences for r in each["requests"])
-            if not self._add("\n".join([*reasons, self._front_door()])):
-                return sequences
-        return attempt()
+                if not self._add(str(error)):
+                    raise
+        return attempt(lambda _: None)
 
     def _front_door(self) -> str:
         """What the first page says, as an app may itself complain of a missing extension."""
@@ -101,10 +113,10 @@ class Trials:
         path: str | None = "/"
         origin = Origin.of(self._file.contents.serve)
         try:
-            with self._session() as session:
-                visitor = Visitor("")
+            with self._player() as player:
+                visitor = player.start("", None)
                 for _ in range(_MOST_REDIRECTS + 1):
-                    answer = session.send(Request(path=str(path), timeout=_SECONDS), visitor)
+                    answer = player.send(Request(path=str(path), timeout=_SECONDS), visitor)
                     location = answer.header("location")
                     if not (path := location and within_app(str(path), location, origin)):
                         break
@@ -115,11 +127,14 @@ class Trials:
     def _add(self, failure: str) -> bool:
         """Whether it named extensions that can be had. Those are now in hopgate.toml."""
         side = self.old_side(self._file)
-        wanted = sorted(needs.named_by(failure, self.survey.code, side.php().extensions))
+        wanted = sorted(
+            needs.named_by(failure, self.survey.code, side.php().extensions) - self.lacking
+        )
         added = [name for name in wanted if self._can_have(name)]
         if added:
             console.say(f"Added {', '.join(added)} to `extensions`: the old app fails without.")
         if lacking := [name for name in wanted if name not in added]:
+            self.lacking.update(lacking)
             console.note(f"This PHP lacks {', '.join(lacking)}, so what needs that is not checked.")
         return bool(added)
 

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Container, Iterable
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict
 from urllib.parse import quote
 
 from pipeline.draft.routes import Route
@@ -39,6 +39,7 @@ class DraftRequest(TypedDict, total=False):
 class DraftSequence(TypedDict, total=False):
     name: str
     found_by: str
+    odd_values: bool
     after: str
     fresh: bool
     skip: str
@@ -57,8 +58,7 @@ def as_form(pairs: list[tuple[str, str]]) -> dict[str, str] | list[list[str]]:
     return dict(pairs) if keeps else [list(pair) for pair in pairs]
 
 
-def from_routes(routes: Iterable[Route], note: Literal["todo", "skip"]) -> list[DraftRequest]:
-    """`note` is the key for what needs a person: todo, which stops the gate, or skip."""
+def from_routes(routes: Iterable[Route]) -> list[DraftRequest]:
     drafts: dict[tuple[str, str, bool], DraftRequest] = {}
     for route in routes:
         path = quote(route.path, safe="/{}:@,;=+!*'()~$&", errors="surrogateescape")
@@ -74,11 +74,11 @@ def from_routes(routes: Iterable[Route], note: Literal["todo", "skip"]) -> list[
         elif route.method == "DELETE":
             needs.append("make sure that it is allowed, and comes last")
         if needs:
-            draft[note] = "; ".join(needs)
+            draft["todo"] = "; ".join(needs)
         drafts.setdefault((route.method, path, False), draft)
         if route.method == "GET" and route.fields:
             asking: DraftRequest = {"path": path, "query": dict.fromkeys(route.fields, "")}
-            asking[note] = "fill in the query"
+            asking["todo"] = "fill in the query"
             drafts.setdefault(("GET", path, True), asking)
     return [*drafts.values(), {"name": "unknown path", "path": UNKNOWN_PATH}]
 

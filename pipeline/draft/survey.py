@@ -130,12 +130,3 @@ class Survey:
     @cached_property
     def code(self) -> bytes:
         return b"\n".join(self.sources.values())
-
-    def presets(self) -> list[str]:
-        return [
-            name
-            for name, signs in assets.table("drafting")["presets"].items()
-            if (name == "csrf" and self.is_laravel)
-            or any(word.encode() in self.code for word in signs.get("words", ()))
-            or any((self.app / self.docroot / path).exists() for path in signs.get("paths", ()))
-        ]

@@ -1,66 +1,205 @@
-"""Which URL a crawl takes next: a few of each shape, and the least familiar first."""
+"""Puts what answers offer on the agenda: the unfamiliar first, and a few of each shape."""
 
-import heapq
-import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable
-from urllib.parse import parse_qsl
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import combinations
 
-PER_SHAPE = 3
-PER_FAMILY = 30
-STATIC_PER_TYPE = 5
-DEEPEST = 8
-_IS_DATA = re.compile(r"^$|^\d|\d{2}|[ %+@]|.{40}")
+from pipeline.explore import values, variants
+from pipeline.explore.action import BUTTON, CHECKBOX, RUN, Action
+from pipeline.explore.agenda import Agenda
+from pipeline.explore.clicks import UNKNOWN
+from pipeline.explore.guesses import Guess, Guesses
+from pipeline.explore.trial import Place, Trial
+from pipeline.explore.variants import Variant
 
-
-def _general(word: str) -> str:
-    return "#" if _IS_DATA.search(word) else word
-
-
-def _without_index(url: str) -> str:
-    return re.sub(r"^([^?]*/)index\.php(?=\?|$)", r"\1", url)
-
-
-def shape(url: str) -> tuple[str, tuple[tuple[str, str], ...]]:
-    """Ids do not count. Words do, as many apps route by ?page=about."""
-    path, _, query = _without_index(url).partition("?")
-    general = "/".join(
-        part if "." in part or not part else _general(part) for part in path.split("/")
-    )
-    return general, tuple(sorted({(_general(k), _general(v)) for k, v in parse_qsl(query, True)}))
+LONGEST_TRAIL = 14
+_PER_SHAPE = 6
+_STATIC_PER_TYPE = 2
+_GUEST = 1.5  # how much dearer a guest's trials are, where someone can sign in
+_COMMAND = re.compile(r"(?m)^ {2,4}([a-z][\w-]*(?::[\w-]+)*) {2,}\S")
 
 
 class Frontier:
-    def __init__(self, is_static: Callable[[str], bool]) -> None:
-        self._is_static = is_static
-        self._seen: set[str] = set()
-        self._words: set[tuple[str, ...]] = set()
-        self._taken: Counter[object] = Counter()
-        self._waiting: list[tuple[int, int, int, str]] = []
+    def __init__(
+        self,
+        agenda: Agenda[Trial],
+        guesses: Guesses,
+        is_static: Callable[[str], bool],
+        password: str | None,
+    ) -> None:
+        """`password` is None where nobody signs in."""
+        self._agenda, self._guesses = agenda, guesses
+        self._is_static, self._password = is_static, password
+        self._offered: set[object] = set()
+        self._of_the_start: set[object] = set()  # offered before anything was stored
+        self._words: set[object] = set()
+        self._asked: set[str] = set()  # the pages of routes
+        self._shapes: Counter[object] = Counter()
+        self._varied: dict[object, bool] = {}  # whether from a request that the app accepted
 
-    def add(self, url: str, depth: int) -> None:
-        if _without_index(url) in self._seen or depth > DEEPEST or len(url) > 2000:
+    def add(self, kind: str, key: object, place: Place, trials: Iterable[Trial]) -> None:
+        is_guest = place.after is None and self._password is not None
+        weight = (_GUEST if is_guest else 1) * (1 + len(place.state) / 8)
+        self._agenda.add(kind, (place.after, key), trials, weight)
+
+    def offer(self, place: Place, action: Action, bind: Callable[[Action], Action]) -> bool:
+        """Whether it is new. `bind` ties its tokens to the answer that showed it."""
+        identity = (place.after, action.identity)
+        # An image may keep its address when another file is uploaded.
+        is_redrawn = action.is_embedded and place.writer and identity not in self._of_the_start
+        key = (identity, place.state) if is_redrawn else identity
+        if not place.writer:
+            self._of_the_start.add(identity)
+        if key in self._offered or len(place.trail) >= LONGEST_TRAIL:
+            return False
+        self._offered.add(key)
+        if action.is_named("live"):
+            return False
+        if self._is_static(action.path):
+            return self._offer_static(action)
+        shape = (place.after, action.shape)
+        is_newborn = place.writer is not None and self._shapes[shape] > 0
+        counted = (shape, place.writer.label) if place.writer and is_newborn else shape
+        self._shapes[counted] += 1
+        if self._shapes[counted] > _PER_SHAPE * (3 if is_redrawn else 1):
+            return False
+        action = self._known(bind(action))
+        self._guesses.note(action)
+        group: object
+        if place.writer and is_newborn:
+            # A new record can do all that an old one can, and mostly runs the same lines.
+            stands_out = is_redrawn or action.is_named("removes")
+            kind, group = "newborn", counted if stands_out else place.writer.label
+        elif self._shapes[shape] > 1:
+            kind, group = "again", action.shape
+        else:
+            kind, group = self._kind(place, action)
+        found = self._ways(place, action, is_first=kind not in ("newborn", "again"))
+        self.add(kind, group, place, self._trials(kind, place, found, action))
+        return True
+
+    def _offer_static(self, action: Action) -> bool:
+        """PHP never sees these, but the server's rules and an upgrade's commands do."""
+        ending = action.path.rpartition(".")[2]
+        self._shapes[ending] += 1
+        if is_new := self._shapes[ending] <= _STATIC_PER_TYPE:
+            trial = Trial("link", Place(None), (Action("GET", action.path),))
+            self.add("link", ending, trial.place, [trial])
+        return is_new
+
+    def _known(self, action: Action) -> Action:
+        """What a script would have worked out is taken from earlier answers."""
+        return (
+            action.changed(
+                {
+                    at: each._replace(
+                        value=next(iter(self._guesses.shown(each.name)), None)
+                        or values.fitting(each._replace(kind="text", value=""))
+                    )
+                    for at, each in enumerate(action.fields)
+                    if UNKNOWN in each.value
+                }
+            )
+            if any(UNKNOWN in each.value for each in action.fields)
+            else action
+        )
+
+    def _kind(self, place: Place, action: Action) -> tuple[str, object]:
+        page = (place.after, action.page)
+        is_new_page = page not in self._words
+        new = [name for name, value in action.words if (page, ((name, value),)) not in self._words]
+        words = sorted(action.words[:6])
+        self._words |= {page, *((page, each) for n in (1, 2) for each in combinations(words, n))}
+        if action.is_form:
+            return "form", action.shape
+        if is_new_page:
+            folder = action.page.rstrip("/").rpartition("/")[0]
+            return "script" if action.is_scripted else "link", folder
+        if new:
+            return "link", (action.page, new[0], action.words[0] if len(new) < len(words) else ())
+        return "mix", (action.page, action.names, action.words[:1])
+
+    def _ways(self, place: Place, action: Action, is_first: bool) -> Iterator[Variant]:
+        if not action.is_form:
+            return iter([Variant(action)])
+        ways = variants.plain(action, (place.after and self._password) or "")
+        return ways if is_first else iter([next(ways)])
+
+    def _trials(
+        self,
+        kind: str,
+        place: Place,
+        found: Iterable[Variant],
+        varies: Action,
+        is_stale: Callable[[], bool] | None = None,
+    ) -> Iterator[Trial]:
+        for action, how, oddity in found:
+            yield Trial(kind, place, place.leading_to(action), how, oddity, varies, 1, is_stale)
+
+    def vary(self, trial: Trial, is_accepted: bool) -> None:
+        """Once for each shape, and once more when the app first stores what it sends."""
+        place, sent = trial.place, trial.trail[-1]
+        key = (place.after, trial.subject.shape)
+        if sent.method == RUN or self._varied.get(key, -1) >= is_accepted:
             return
-        self._seen.add(_without_index(url))
-        path, query = shape(url)
-        words = {(path,), *((path, *pair) for pair in query)}
-        folder, name = posixpath.split(path.rstrip("/"))
-        family = (path if "." in name else folder or path, tuple(key for key, _ in query))
-        limits: dict[object, int] = {(path, query): PER_SHAPE, ("family", family): PER_FAMILY}
-        if self._is_static(url):
-            limits = {path: 1, posixpath.splitext(path)[1]: STATIC_PER_TYPE}
-        elif words <= self._words and (path, query) not in self._taken:
-            limits["mixes", path] = PER_SHAPE  # of words that have all been tried
-        if all(self._taken[key] < most for key, most in limits.items()):
-            self._taken.update([*limits, ("path", path)])
-            self._words |= words
-            familiar = self._taken[path, query] * 100 + min(self._taken["path", path], 99)
-            heapq.heappush(self._waiting, (familiar, depth, len(self._seen), url))
+        self._varied[key] = is_accepted
 
-    def __bool__(self) -> bool:
-        return bool(self._waiting)
+        def add(kind: str, name: object, found: Iterator[Variant]) -> None:
+            is_stale = None if is_accepted else partial(self._varied.__getitem__, key)
+            trials = self._trials(kind, place, found, trial.subject, is_stale)
+            # Forms that differ only in a hidden word mostly run the same code.
+            self.add(
+                kind, (sent.page, sent.words[:2], sent.names, name, is_accepted), place, trials
+            )
 
-    def take(self) -> tuple[str, int]:
-        _, depth, _, url = heapq.heappop(self._waiting)
-        return url, depth
+        for at, each in enumerate(sent.fields):
+            is_date = each.is_typed and values.is_date(each)
+            if (len(each.options) > 1 and each.kind != BUTTON) or is_date:
+                add("option", each.name, variants.options(sent, at))
+        if any(each.kind == CHECKBOX for each in sent.fields):
+            add("option", CHECKBOX, variants.ticks(sent))
+        if sent.is_form:
+            add("upload", "", variants.uploads(sent))
+            add("values", "", variants.all_odd(sent))
+        add("value", "", variants.one_odd(sent, is_typed=True))
+        add("address", "", variants.one_odd(sent, is_typed=False))
+
+    def guess(self, place: Place, guess: Guess) -> None:
+        action, page = guess.action, (place.after, guess.action.page)
+        if action.is_named("live") or (guess.kind == "route" and action.is_named("not_a_page")):
+            return
+        words = tuple(sorted(each for each in guess.words if each[0]))
+        is_stale = partial(self._words.__contains__, (page, words) if words else page)
+        trail = place.leading_to(action)
+        trial = Trial(
+            guess.kind, place, trail, guess.how, is_stale=is_stale if guess.words else None
+        )
+        self.add(guess.kind, guess.group, place, [trial])
+
+    def route(self, place: Place, action: Action, file: str) -> None:
+        """One that the app declares, or a file that may be a page, unless a page includes it."""
+        if action.is_named("live") or action.is_named("not_a_page"):
+            return
+        ways = [action.with_fields(()), variants.filled(action, "")]
+
+        def is_stale() -> bool:
+            is_included = file in self._guesses.loaded and action.page not in self._asked
+            if not is_included:
+                self._asked.add(action.page)
+            return is_included or (place.after, action.page) in self._words
+
+        trials = [Trial("route", place, (each,), is_stale=is_stale) for each in ways]
+        self.add("route", action.page.rpartition("/")[0], place, trials)
+
+    def commands(self, console: Action, said: bytes) -> None:
+        """Those that a console lists when it is run with none."""
+        names = (
+            _COMMAND.findall(said.decode(errors="replace")) if console.path.count(" ") == 1 else []
+        )
+        for name in names:
+            command = Action(RUN, f"{console.path} {name}")
+            if not (Action(RUN, name).is_named("endless") or command.is_named("not_a_page")):
+                kind = "link" if command.is_named("job") else "command"
+                self.add(kind, console.path, Place(""), [Trial("command", Place(None), (command,))])

@@ -256,13 +256,21 @@ def read(path: Path) -> tuple[Any, dict[bytes, str]]:
     for addition in additions(path):
         more = one(addition)
         todos = [problem for problem in checks.problems(more) if checks.TODO in problem]
-        sequences = userfile.checked(model.Contents, more, addition, todos).sequences
-        if not sequences or any(not key.startswith("$") for key in more.keys() - {"sequences"}):
-            raise HopgateError(f'{addition} may hold "sequences" only. Move the rest to {path}.')
+        contents = userfile.checked(model.Contents, more, addition, todos)
+        others = more.keys() - {"sequences", "defaults"}
+        if not contents.sequences or any(not key.startswith("$") for key in others):
+            raise HopgateError(
+                f'{addition} may hold "sequences" and their "defaults" only. '
+                f"Move the rest to {path}."
+            )
         if isinstance(data, dict) and isinstance(data.setdefault("sequences", []), list):
             is_crawl = addition.name.startswith(f"{path.stem}.crawl")
             found_by = {"found_by": "crawl"} if is_crawl else {}
             data["sequences"] += [found_by | each for each in more["sequences"]]
+            headers = contents.defaults.headers
+            for request in (each for part in more["sequences"] for each in part["requests"]):
+                if headers and "run" not in request:
+                    request["headers"] = headers | request.get("headers", {})
     return data, stamps
 
 

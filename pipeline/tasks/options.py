@@ -65,15 +65,14 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
     "replay:check": {"php": _PHP},
     "replay:repin": {"undo": _flag("bring back the pin that was last replaced")},
     "replay:init": {
-        "crawl": _flag("serve the old app and follow its links"),
+        "crawl": _flag("serve the old app and use it: its links, forms and scripts"),
         "har": _value("FILE", "turn a browser's recording of the app into a sequence"),
         "host": _value(
             "HOST", "the app's host in that recording (default: that of its first page)"
         ),
         "sequence": _value("NAME", "crawl on from this sequence (default: the first sign-in)"),
-        "limit": _value(
-            "N", "the most requests that a crawl sends as each visitor", type=int, default=200
-        ),
+        "limit": _value("N", "the most requests that exploring sends", type=int),
+        "minutes": _value("N", "how long to explore (default: 5)", type=float, default=5),
         "dump": _value("FILE", "draft a database service that loads this SQL dump"),
         "db-image": _value("NAME", "its image (default: that of the server that was dumped)"),
         "json": _flag("write plain booster-replay.json"),

@@ -93,7 +93,7 @@ def test_a_crawl_and_learning_give_a_steady_gate_with_no_normalizer_by_hand(dock
     app = docker_app
     serve, requests = make(app)
     app.requests(serve=serve, sequences=[{"name": "sign in", "requests": requests}])
-    app.run("replay:init", "--crawl", "--limit", "70")
+    app.run("replay:init", "--crawl", "--limit", "250")
     app.run("replay:learn")
     assert len({body for body in app.bodies() if len(body) > 200}) >= 50
     for _ in range(REPLAYS):

@@ -1,6 +1,7 @@
 """`replay:init`, from routes, from a crawl and from a HAR."""
 
 import json
+import re
 import shutil
 import socket
 import subprocess
@@ -76,7 +77,7 @@ def test_entry_points_get_todos_and_nothing_is_overwritten(app):
     app.php("public/includes/head.php", "echo 1;")
     app.run("replay:init")
     data = drafted(app)
-    assert (data["serve"]["docroot"], data["normalize"]) == ("public", ["csrf"])
+    assert (data["serve"]["docroot"], "normalize" in data) == ("public", False)
     assert [(r.get("method"), r["path"], "todo" in r) for r in data["requests"]] == [
         *((None, "/", False), (None, "/save.php", False), (None, "/save.php", True)),
         *(("POST", "/save.php", True), (None, "/hopgate-no-such-page", False)),
@@ -117,15 +118,15 @@ def test_three_commands_give_a_true_verdict_on_an_app_that_nobody_described(app)
         echo '<input type=hidden name=sectok value="', md5(uniqid()), '"></form>';""",
     )
     app.run("replay:init", "--crawl")
-    walked, form = drafted(app)["sequences"][:2]
-    paths = [each["path"] for each in walked["requests"] if "skip" not in each]
-    assert {"/", "/style.php", "/?page=terms", "/?q=a", "/hopgate-no-such-page"} <= {*paths}
+    data = drafted(app)
+    sent = [each for part in data["sequences"] for each in part["requests"]]
+    paths = {each["path"] for each in sent}
+    assert {"/", "/style.php", "/?page=terms", "/?q=Sample", "/?do=delete&id=1"} <= paths
     assert not any("index.php" in path for path in paths)
-    assert (sum("item" in path for path in paths), "/?do=delete&id=1" in paths) == (3, False)
-    assert (form["requests"][1]["form"], "title" in form["skip"]) == (
-        {"sectok": "{{sectok}}", "title": ""},
-        True,
-    )
+    assert sum("item" in path for path in paths) <= 3
+    assert {"sectok": "{{sectok}}", "title": "Sample"} in [each.get("form") for each in sent]
+    assert "Firefox" in data["defaults"]["headers"]["User-Agent"]
+    assert all(each["fresh"] and each["found_by"] for each in data["sequences"])
     app.run("replay:learn")
     app.run(code=1)
     assert [each["name"] for each in app.report()["differences"]] == ["GET /style.php"]
@@ -155,16 +156,9 @@ def test_a_crawl_goes_on_from_a_sign_in_and_does_not_sign_out(app):
     before = (app.path / "booster-replay.json").read_text()
     app.run("replay:init", "--crawl")
     assert (app.path / "booster-replay.json").read_text() == before
-    (signed_in,) = (
-        s for s in drafted(app, "booster-replay.crawl.jsonnet")["sequences"] if s.get("after")
-    )
-    assert "form 1" not in (app.path / "booster-replay.crawl.jsonnet").read_text()
-    assert {r["path"]: r.get("skip") for r in signed_in["requests"]} == {
-        **dict.fromkeys(["/", "/?p=one", "/?p=two"]),
-        **dict.fromkeys(["/?bye", "/?logout"], "it signs out"),
-    }
     app.hop()
-    assert app.bodies()[-1].startswith("Private")
+    answers = dict(re.findall(r"(?s)=== [^\n]* GET (/\?\S+)\n.*?\n\n(\w+)", app.transcript()))
+    assert answers.items() >= {"/?p=one": "Private", "/?p=two": "Private", "/?bye": "Bye"}.items()
     app.run("replay:init", "--crawl")
     app.hop()
 

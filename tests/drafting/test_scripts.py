@@ -62,4 +62,4 @@ def test_scripts_are_drafted_by_kind_and_tried(app):
     app.hop(code=1)
     assert [each["name"] for each in app.report()["differences"]] == ["run php remind.php"]
     app.run("replay:init", "--crawl")
-    assert "h.run" not in (app.path / "replay.crawl.jsonnet").read_text()
+    assert not (app.path / "replay.crawl.jsonnet").exists()

@@ -113,5 +113,5 @@ def test_wordpress_with_pretty_permalinks_and_https_is_crawled(apache_app):
     said = app.run("replay:init", "--crawl", code=2).text
     assert 'url: "https://blog.example.test"' in said
     app.requests(serve=apps.SERVE | {"server": "apache", "url": "https://blog.example.test"})
-    app.run("replay:init", "--crawl", "--limit", "25")
+    app.run("replay:init", "--crawl", "--limit", "50")
     assert "/post-number-" in next(app.path.glob("*.crawl.jsonnet")).read_text()

@@ -1,0 +1,79 @@
+"""What to try next: the cheapest group, where a group grows dearer while it gains nothing."""
+
+import heapq
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Generic, TypeVar
+
+from pipeline import assets
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Group(Generic[T]):
+    """Trials that are alike, so that the outcome of one says something of the next."""
+
+    kind: str
+    cost: float
+    patience: int
+    waiting: deque[Iterator[T]] = field(default_factory=deque)
+    misses: int = 0  # since its last gain; a trial counts as one from when it is handed out
+    ticket: int = 0  # of its one entry in the heap that counts
+
+
+class Agenda(Generic[T]):
+    def __init__(self) -> None:
+        self._groups: dict[Hashable, Group[T]] = {}
+        self._heap: list[tuple[float, int, Group[T]]] = []
+        self._tickets = 0
+
+    def add(self, kind: str, key: Hashable, trials: Iterable[T], weight: float = 1) -> None:
+        """`trials` are made only when their turn comes."""
+        if (group := self._groups.get((kind, key))) is None:
+            known = assets.table("exploring")["kinds"][kind]
+            group = self._groups[kind, key] = Group(kind, known["cost"] * weight, known["patience"])
+        group.waiting.append(iter(trials))
+        if len(group.waiting) == 1:
+            self._queue(group)
+
+    def _queue(self, group: Group[T]) -> None:
+        self._tickets += 1
+        group.ticket = self._tickets
+        if group.waiting and group.misses < group.patience:
+            cost = group.cost * (1 + group.misses / 2)
+            heapq.heappush(self._heap, (cost, group.ticket, group))
+
+    def take(self, most: int, is_wanted: Callable[[T], bool]) -> tuple[Group[T], list[T]] | None:
+        while self._heap:
+            _, ticket, group = heapq.heappop(self._heap)
+            if ticket != group.ticket:
+                continue
+            taken: list[T] = []
+            while group.waiting and len(taken) < most:
+                if (trial := next(group.waiting[0], None)) is None:
+                    group.waiting.popleft()
+                elif is_wanted(trial):
+                    taken.append(trial)
+            group.misses += len(taken)
+            self._queue(group)
+            if taken:
+                return group, taken
+        return None
+
+    def reward(self, group: Group[T]) -> None:
+        group.misses = 0
+        self._queue(group)
+
+    def give_up(self, group: Group[T]) -> None:
+        group.misses = group.patience
+        self._queue(group)
+
+    def untried(self) -> Counter[str]:
+        """The trials of each kind that are left. It uses them up."""
+        left: Counter[str] = Counter()
+        for group in self._groups.values():
+            left[group.kind] += sum(1 for _ in chain.from_iterable(group.waiting))
+        return +left

@@ -1,0 +1,150 @@
+"""What to try once something is stored: read it, run the jobs, repeat it, remove what it needs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pipeline.code.probe import ProbeMap
+from pipeline.explore import trails
+from pipeline.explore.action import RUN, Action, Trail
+from pipeline.explore.frontier import LONGEST_TRAIL, Frontier
+from pipeline.explore.guesses import Guesses
+from pipeline.explore.trial import Place, Trial
+from pipeline.explore.walk import Change, Step, Walk
+
+_MOST_READERS = 6
+_MOST_SHOWING = 3
+_MOST_JOBS = 3
+_COMMON = 25  # a file that so many pages run says nothing of what one of them shows
+_REMOVALS_A_TABLE = 3
+
+
+class _Removal(NamedTuple):
+    trail: Trail
+    key: str
+
+
+class Stored:
+    def __init__(self, frontier: Frontier, guesses: Guesses, probes: ProbeMap) -> None:
+        self._frontier, self._guesses, self._probes = frontier, guesses, probes
+        self._readers: dict[tuple[str | None, str], list[Action]] = defaultdict(list)  # by file
+        self._file_of: dict[int, str] = {}
+        self._words: dict[str, frozenset[str]] = {}  # of each file that a page has run
+        self._showing: dict[str, list[Action]] = defaultdict(list)  # by the shape of a writer
+        self._jobs: list[Action] = []
+        self._done: set[object] = set()
+        self._removals: dict[tuple[str | None, str], list[_Removal]] = defaultdict(list)
+        self._referrers: list[Place] = []
+
+    def _files(self, probes: frozenset[int]) -> list[str]:
+        for each in probes - self._file_of.keys():
+            found = self._probes.find(each)
+            self._file_of[each] = found[0] if found else ""
+        return sorted({*map(self._file_of.__getitem__, probes)})
+
+    def note_read(self, place: Place, step: Step) -> None:
+        """A step that needs no other, and ran something new."""
+        action = step.action
+        if place.writer:
+            showing = self._showing[place.writer.shape]
+            has_room = len(showing) < _MOST_SHOWING or action in self._jobs
+            if has_room and all(each.shape != action.shape for each in showing):
+                showing.append(action)
+        elif action.method != RUN and step.answer.status == 200:
+            for path in self._files(step.probes):
+                self._readers[place.after, path].append(action)
+
+    def note_job(self, job: Action) -> None:
+        if all(each.shape != job.shape for each in self._jobs):
+            self._jobs.append(job)
+            self._jobs.sort(key=lambda each: "cron" not in each.label.lower())
+
+    def walk(self, trial: Trial) -> Walk:
+        """A script leaves the user on its page. A form's result is often on the one before."""
+        pages = trial.place.pages[::-1][: 1 if trial.subject.is_scripted else 2]
+        showing = tuple(self._showing.get(trial.subject.shape, ()))
+        if trial.kind in ("read", "job", "orphan"):
+            pages = showing = ()
+        return Walk(trial.place.after, trial.trail, pages, showing)
+
+    def _is_new(self, *key: object) -> bool:
+        is_new = key not in self._done
+        self._done.add(key)
+        return is_new
+
+    def follow_up(self, trial: Trial, place: Place, step: Step, has_gained: bool) -> None:
+        """`place` is where the step that wrote has led."""
+        shape, add = (place.after, trial.subject.shape), self._frontier.add
+        tables = sorted({each.table for each in step.changes})
+        if trial.kind in ("repeat", "orphan") or len(place.trail) >= LONGEST_TRAIL:
+            return
+        if trial.kind in ("form", "upload", "values") or has_gained:
+            add("job", shape, place, self._run_jobs(trial, place))
+            add("read", shape, place, self._read(trial, place, self._files(step.probes), tables))
+        if self._is_new("repeat", shape):
+            twice = [(*place.trail, step.action), trails.reopened(place.trail)]
+            found = [Trial("repeat", place, each, "twice") for each in twice if each]
+            add("repeat", shape, place, found)
+        if trial.place.writer is None:
+            self._pair(place, step.changes)
+
+    def _run_jobs(self, trial: Trial, place: Place) -> Iterator[Trial]:
+        if jobs := self._jobs[:_MOST_JOBS]:
+            yield self._then("job", trial, place, jobs)
+
+    def _read(
+        self, trial: Trial, place: Place, files: list[str], tables: list[str]
+    ) -> Iterator[Trial]:
+        """The pages that share a little-used file with the writer, or that name its tables."""
+        known = [path for after, path in self._readers if after == place.after]
+        for path in (each for each in known if each not in self._words):
+            self._words[path] = frozenset(re.findall(r"\w{3,}", self._guesses.text(path)))
+        naming = [path for path in known if not self._words[path].isdisjoint(tables)]
+        lists = (self._readers.get((place.after, path), []) for path in {*files, *naming})
+        score: dict[Action, float] = defaultdict(float)
+        for pages in sorted(
+            (e for e in lists if len(e) <= _COMMON), key=lambda e: [a.identity for a in e]
+        ):
+            for at, page in enumerate(pages):
+                score[page] += 1 / (len(pages) + at)
+        has_led_on = not trial.subject.is_scripted
+        best = [*place.pages[:1] * has_led_on, *sorted(score, key=lambda page: -score[page])]
+        if best := list({each.identity: each for each in best}.values())[:_MOST_READERS]:
+            yield self._then("read", trial, place, best)
+
+    def _then(self, kind: str, trial: Trial, place: Place, more: list[Action]) -> Trial:
+        trail = (*place.state, *more)
+        return Trial(kind, place, trail, trial.how, trial.oddity, trial.subject, len(more))
+
+    def _pair(self, place: Place, changes: list[Change]) -> None:
+        if removed := [each for each in changes if each.verb == "removed" and each.key.isdigit()]:
+            for change in {each.table: each for each in removed}.values():
+                known = self._removals[place.after, change.table]
+                if len(known) < _REMOVALS_A_TABLE and all(e.key != change.key for e in known):
+                    known.append(removal := _Removal(place.trail, change.key))
+                    for referrer in self._referrers:
+                        self._orphan(referrer, place.after, change.table, removal)
+        elif any(each.verb in ("added", "changed") for each in changes):
+            self._referrers.append(place)
+            for (after, table), known in self._removals.items():
+                for removal in known:
+                    self._orphan(place, after, table, removal)
+
+    def _orphan(self, place: Place, after: str | None, table: str, removal: _Removal) -> None:
+        """If what was stored there names the row, by a field such as `group_id=3` or `group-3`."""
+        stem = re.split(r"_|(?<=[a-z])(?=[A-Z])", table)[-1].lower().removesuffix("s")[:7]
+        writer = place.state[-1]
+        keys = [
+            key
+            for each in writer.fields
+            if each.is_sent and stem and stem in each.name.lower()
+            for key in re.findall(r"\d+", each.name) or [each.value]
+        ]
+        if after != place.after or removal.key not in keys:
+            return
+        if self._is_new("orphan", after, writer.label, table, tuple(keys)):
+            trail = (*place.state, *removal.trail, *place.pages[::-1])
+            how = f"and then without its {stem}"
+            trial = Trial("orphan", place, trail, how, "", writer, len(trail) - len(place.state))
+            self._frontier.add("orphan", (writer.label, table), place, [trial])

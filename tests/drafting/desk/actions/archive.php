@@ -1,0 +1,3 @@
+<?php
+require_token($_GET['key'] ?? '');
+bug('token');

@@ -1,0 +1,3 @@
+<?php
+// Nothing links here.
+bug('route');
