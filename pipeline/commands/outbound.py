@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pipeline import console
@@ -14,7 +15,7 @@ from pipeline.proxy.har import Entry
 from pipeline.recording.model import UNANSWERED
 from pipeline.replay.observers.calls import Calls
 from pipeline.replay.observers.effects import NamedEffects
-from pipeline.replay.session import Session
+from pipeline.replay.player import Player
 from pipeline.requestfile import load
 from pipeline.requestfile.load import RequestFile
 
@@ -49,15 +50,15 @@ def record(
     side.install.run()
     spec = serving.installed(side)
     upstreams = spec.upstreams and replace(spec.upstreams, real_hosts=allowed, passed=passed)
-    with serving.served(replace(spec, upstreams=upstreams)) as site:
-        if site.outbound is None:
-            raise HopgateError(
-                "Recording outbound calls needs the sandbox. Use the Docker runtime."
-            )
-        session = Session(
-            site, request_file, [NamedEffects(site, request_file.contents.effects), Calls(site)]
-        )
-        calls = [call for _, answer in session.replay() for call in answer.calls]
+    if spec.runtime.root:
+        raise HopgateError("Recording outbound calls needs the sandbox. Use the Docker runtime.")
+    with Player(
+        partial(serving.served, replace(spec, upstreams=upstreams)),
+        request_file,
+        lambda site: [NamedEffects(site, request_file.contents.effects), Calls(site)],
+    ) as player:
+        calls = [call for _, answer in player.play() for call in answer.calls]
+        player.finish()
     for call in dict.fromkeys(call for call in calls if call.outcome in UNANSWERED):
         console.say(f"Not recorded: {call.method} {console.printable(call.url).partition('?')[0]}")
         is_allowed = any(host.encode() in call.url.lower() for host in allowed)
