@@ -33,7 +33,7 @@ from pipeline.replay.observers.reach import Reach
 from pipeline.replay.observers.source import LeakedSource
 from pipeline.replay.observers.writes import Writes
 from pipeline.replay.player import Hooks, Player
-from pipeline.replay.tracks import Numbered, Tracks
+from pipeline.replay.tracks import Numbered, Tracks, in_playing_order
 from pipeline.requestfile import secrets
 from pipeline.requestfile.model import Contents
 from pipeline.requestfile.request import Request
@@ -79,6 +79,7 @@ def record(
     check = _code_check(side, installed, setup)
     every = Tracks(file)
     tracks = every.every if plan.only is None else every.needed_for(plan.only)
+    tracks = in_playing_order(tracks, backwards=again)
     empty, parts = _summary(side, spec), list[Summary]()
 
     @contextmanager

@@ -68,3 +68,15 @@ class Tracks:
             if ends := [at for at, leg in enumerate(track.legs, 1) if leg.name in names]:
                 found.append(replace(track, legs=track.legs[: ends[-1]]))
         return found
+
+
+def in_playing_order(tracks: Sequence[Track], backwards: bool) -> list[Track]:
+    """Those with one prelude come together, so that it is played once.
+
+    A second run goes backwards. Whatever one track leaves for the next in spite of the snapshot
+    then shows as varying, and not first on a hop.
+    """
+    groups: dict[tuple[Leg, ...], list[Track]] = {}
+    for track in tracks:
+        groups.setdefault(tuple(track.prelude), []).append(track)
+    return [track for group in groups.values() for track in group[:: -1 if backwards else 1]]
