@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pipeline.compare import causes, describe
 from pipeline.compare.as_recorded import AsRecorded
 from pipeline.compare.changes import Change
-from pipeline.compare.describe import Described
+from pipeline.compare.describe import Block, Described
 from pipeline.compare.hiding import Hider, StandIns
 from pipeline.compare.named_secrets import PREFIX
 from pipeline.compare.varied import VARIES
@@ -113,18 +113,23 @@ class Acceptances:
         ]
         hider = Hider(comparison.normalizers, StandIns())
         old, new = Viewer(comparison, self._baseline.php), Viewer(comparison, self._hop.php)
-        readable = Counter(
-            (block[0], block[3:])
-            for block in found.blocks
-            if not any(mask in side for mask in (PREFIX, VARIES) for side in block[3:])
-        )
         for a, b in (pair, [*map(hider.without_secrets, pair)]):
             errors = causes.as_a_part(causes.new_in(a, b), comparison.errors)
             seen = describe.described(a, b, old.view(a), new.view(b) + errors)
-            has_all = readable <= Counter((block[0], block[3:]) for block in seen.blocks)
-            # It may show more, such as PHP's version. A masked edit can only be counted.
-            if has_all and len(found.blocks) in (readable.total(), len(seen.blocks)):
+            if _has_all(seen.blocks, found.blocks):
                 yield seen
+
+
+def _has_all(then: list[Block], today: list[Block]) -> bool:
+    """`then` may show more, such as PHP's version. A masked edit can only be counted."""
+    readable, masked = Counter[tuple[str, bytes, bytes]](), set[str]()
+    for kind, _, _, old, new in today:
+        if any(mask in old + new for mask in (PREFIX, VARIES)):
+            masked.add(kind)
+        else:
+            readable[kind, old, new] += 1
+    counts = [Counter(block[0] for block in side if block[0] in masked) for side in (then, today)]
+    return counts[0] == counts[1] and readable <= Counter((k, a, b) for k, _, _, a, b in then)
 
 
 def _covered(accepted: Accepted, changes: list[Change], baseline: str) -> list[Change]:

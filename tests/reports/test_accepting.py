@@ -3,13 +3,16 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pipeline import diff
 from pipeline.compare import edits
 from pipeline.compare.verdict import Context
+from pipeline.compare.view import Viewer
 from pipeline.recording.model import Call, Effect, PhpError
 from pipeline.requestfile.outline import Accepted
-from tests.reports.judged import accepting, judged, titles
+from pipeline.workspace.sealed import digest
+from tests.reports.judged import EXACT, accepting, answer, judged, titles
 
 # Few words, so that edits repeat, touch and can slide.
 WORDS = ["a", "b", "1", "2", " ", "\n", "\n", "<i>", "</i>", '"', "'", "&#039;", "nav0", "nav1"]
@@ -166,3 +169,13 @@ def test_the_marks_that_users_have_committed_stay_the_same():
         "d252d43e29fb2368-042da9fb6fc820fb",
         "fadb7ebdb474e40a-4be44177442fbcc2",
     ]
+
+
+def test_an_entry_of_an_earlier_release_holds_though_less_is_shown_and_covers_no_more():
+    old, new = "PHP 7.4.0\n\n\n1", "PHP 8.1.0\n\n\n0"
+    then = replace(EXACT, fold_everywhere=True)
+    digests = (digest(Viewer(then).view(answer(1, body))) for body in (old, new))
+    entries = [Accepted("s", "GET /1", "8.1", "fine", *digests)]
+    assert judged([(old, new)], entries).passed
+    for more in ({"headers": [("x-new", b"1")]}, {"cookies": [b"token=abcdefgh"]}):
+        assert not judged([(old, {"body": new, **more})], entries).passed
