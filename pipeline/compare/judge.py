@@ -30,6 +30,7 @@ from pipeline.recording.model import HOLDS, Answer, PhpError, Summary
 from pipeline.requestfile.outline import Outline
 
 _CALL_WIDTH = 300
+_SHORTEST_CREDENTIAL = 6
 
 
 class Judge:
@@ -204,7 +205,8 @@ class Judge:
         """What probes heard is in no answer, so no secret has been taken out of it yet."""
         message = self._named.in_text(error.message)
         for credential in (*self._baseline.credentials, *self._hop.credentials):
-            message = message.replace(printable(credential), source.HIDDEN)
+            if len(credential) >= _SHORTEST_CREDENTIAL:
+                message = message.replace(printable(credential), source.HIDDEN)
         return replace(error, message=source.without_keys(message))
 
     def _is_sure(self, name: str) -> bool:

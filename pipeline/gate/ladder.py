@@ -129,6 +129,8 @@ class Ladder:
             rung.judged = msgspec.structs.replace(rung.judged, of="") if passed else Judged()
 
     def note_verdict(self, version: str, verdict: Verdict) -> None:
+        if verdict.partial and not (verdict.differences or verdict.broken):
+            return  # it tells nothing of the hop
         commit, reach = sentences.commit(verdict), sentences.reach(verdict)
         with self._changing(version, self._rungs) as rung:
             rung.passed, rung.outcome = verdict.passed, sentences.outcome(verdict)

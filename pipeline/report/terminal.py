@@ -50,7 +50,11 @@ def text(verdict: Verdict, baseline: Files, hop: Files, width: int, height: int)
         return top + bottom
     first = min(verdict.differences, key=lambda d: (d.is_odd, bool(d.follows)), default=None)
     top += "".join(_first(verdict, first, width)) if first else ""
-    lists = [each for each in (_groups(verdict, first, width), _work(verdict, width)) if each.items]
+    lists = [
+        each
+        for each in (_groups(verdict, first, width), _work(verdict, width))
+        if each.items or each.advice
+    ]
     room = height - 2 - _rows(top + bottom, width)  # the prompt needs some too
     return top + "".join(_fitted(lists, room, width)) + bottom
 
@@ -146,6 +150,8 @@ def _groups(verdict: Verdict, first: Difference | None, width: int) -> _List:
             what, which = "what", ("--requests", str(groups[0].example))
         command = work.accept(verdict, *which)
         advice = render(Styled(f"To accept {what} you have reviewed: {command}", "dim"))
+    if len(answers) == len(groups) == 1 and not (groups[0].why or groups[0].more):
+        return _List("", [], 0, advice)  # it has been shown
     items = []
     for position, group in enumerate(groups[:_MOST_LISTED], 1):
         example = answers[group.example]
