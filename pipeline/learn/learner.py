@@ -125,16 +125,17 @@ class Learner:
         values = {form: {s.samples[0] for s in seen} for form, seen in self._sightings.items()}
         tokens = [form for form in values if form.kind == TOKEN]
         named = {value for f in tokens if _NAMES_A_TOKEN.search(f.name) for value in values[f]}
-        by_noun: dict[tuple[str, bool], list[_Form]] = defaultdict(list)
+        by_noun: dict[str, list[_Form]] = defaultdict(list)
         for form in tokens:
-            by_noun[form.noun, not named.isdisjoint(values[form])].append(form)
+            by_noun[form.noun].append(form)
         groups = [([form], False) for form in values if form.kind != TOKEN]
-        for (noun, is_named), forms in by_noun.items():
+        for noun, forms in by_noun.items():
             # Hex digits are rare enough to need next to no context.
             if len(forms) > _MOST_ANCHORS and noun != shapes.A_TOKEN:
                 groups.append((self._with_short_anchors(forms), False))
             else:
-                groups.append((forms, is_named))
+                groups.append(([f for f in forms if named.isdisjoint(values[f])], False))
+                groups.append(([f for f in forms if not named.isdisjoint(values[f])], True))
         return groups[::-1]  # tokens first
 
     def _with_short_anchors(self, forms: list[_Form]) -> list[_Form]:
