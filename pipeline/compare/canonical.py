@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from itertools import chain, zip_longest
+from itertools import chain, repeat, zip_longest
 
 from pipeline import content, pattern
 from pipeline.compare import jsonvalue
@@ -22,7 +22,6 @@ _KEEPS_SPACES = r"""(?sx) <((?i:pre|textarea))[\s>].*?(?:</(?i:\1)|\z)
       (?:"(?:[^"\t\n ]++|\ (?![ \t\n]))*+[^"]++" | '(?:[^'\t\n ]++|\ (?![ \t\n]))*+[^']++')"""
 _VISIBLE = re.compile(rb"\S")
 _PIECE = 1 << 20  # bytes
-_SPACES = re.compile(rb"  +")
 _TABS_AS_SPACES = bytes.maketrans(b"\t", b" ")
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
@@ -82,9 +81,10 @@ def _folded(text: bytes) -> bytes:
 
 
 def _folded_lines(text: bytes) -> bytes:
-    text = _SPACES.sub(b" ", text).replace(b" \r\n", b"\r\n")
-    lines = (line.strip(b" ") for line in text.split(b"\n"))
-    return b"\n".join([line for line in lines if line and line != b"\r"])
+    text, has_returns = pattern.compiled("  +").replace(b" ", text)[0], b"\r" in text
+    text = text.replace(b" \r\n", b"\r\n") if has_returns else text
+    lines = filter(None, map(bytes.strip, text.split(b"\n"), repeat(b" ")))
+    return b"\n".join(filter(b"\r".__ne__, lines) if has_returns else lines)
 
 
 def content_type(value: str) -> str:

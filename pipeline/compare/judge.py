@@ -11,6 +11,7 @@ from pipeline.compare.acceptances import Acceptances
 from pipeline.compare.causes import Raised
 from pipeline.compare.changes import Change
 from pipeline.compare.explained import Explained
+from pipeline.compare.kept import Kept
 from pipeline.compare.pairs import Pair, Pairs
 from pipeline.compare.tested import Tally
 from pipeline.compare.varied import WRITTEN
@@ -35,11 +36,16 @@ _SHORTEST_CREDENTIAL = 6
 
 class Judge:
     def __init__(
-        self, baseline: Summary, hop: Summary, outline: Outline, read: Callable[[str], bytes]
+        self,
+        baseline: Summary,
+        hop: Summary,
+        outline: Outline,
+        read: Callable[[str], bytes],
+        kept: Kept | None = None,
     ) -> None:
         """`read` gives one of the app's files."""
         comparison, self._outline = outline.comparison, outline
-        self._pairs = Pairs(baseline, hop, comparison)
+        self._pairs = Pairs(baseline, hop, comparison, kept)
         self._named = named = self._pairs.as_recorded.named
         self._acceptances = Acceptances(outline.accepted, baseline, hop, comparison)
         self._read, self._source = read, source.Excerpts(read, named.in_bytes)

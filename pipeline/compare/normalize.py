@@ -25,6 +25,15 @@ _SCOPES = {
 }
 
 
+class Hiding(NamedTuple):
+    """What one normalizer did to one text."""
+
+    name: str
+    times: int
+    size: int  # bytes
+    is_most: bool  # of a body
+
+
 class _Ready(NamedTuple):
     normalizer: Normalizer
     requests: frozenset[str]
@@ -53,6 +62,7 @@ class Normalizers:
     def __init__(self, normalizers: Sequence[Normalizer], repeated: Collection[bytes] = ()) -> None:
         self._repeated = repeated
         self.hidden = {normalizer.name: Hidden() for normalizer in normalizers}
+        self.hidings: list[Hiding] = []  # whoever wants those of one answer clears it first
         ready = [_ready(normalizer) for normalizer in normalizers]
         self._by_kind = {
             kind: [e for e in ready if e.normalizer.scope in scopes and not e.normalizer.is_image]
@@ -130,8 +140,13 @@ class Normalizers:
     def _count(
         self, normalizer: Normalizer, times: int, size: int, answer: Answer, most: float
     ) -> None:
-        hidden = self.hidden[normalizer.name]
-        hidden.times += times
-        hidden.size += max(0, size)
-        if size > most and answer.number not in hidden.most_of[-1:]:
-            hidden.most_of.append(answer.number)
+        if times:
+            self.count(Hiding(normalizer.name, times, max(0, size), size > most), answer.number)
+
+    def count(self, hiding: Hiding, number: int) -> None:
+        self.hidings.append(hiding)
+        hidden = self.hidden[hiding.name]
+        hidden.times += hiding.times
+        hidden.size += hiding.size
+        if hiding.is_most and number not in hidden.most_of[-1:]:
+            hidden.most_of.append(number)

@@ -10,6 +10,7 @@ from pipeline.compare import causes, hiding, jsonvalue
 from pipeline.compare.as_recorded import AsRecorded
 from pipeline.compare.build import BuildFacts
 from pipeline.compare.hiding import Hider, StandIns
+from pipeline.compare.kept import Kept, Match
 from pipeline.compare.view import View, Viewer
 from pipeline.recording.model import Answer, PhpError, Summary
 from pipeline.requestfile.outline import Comparison
@@ -29,7 +30,10 @@ class Pair(NamedTuple):
 
 
 class Pairs:
-    def __init__(self, baseline: Summary, hop: Summary, comparison: Comparison) -> None:
+    def __init__(
+        self, baseline: Summary, hop: Summary, comparison: Comparison, kept: Kept | None = None
+    ) -> None:
+        self._kept = kept or Kept()
         self._level, self._is_saved = comparison.errors, bool(baseline.hiding)
         self.as_recorded = AsRecorded(baseline, hop, comparison)
         named = self.as_recorded.named
@@ -50,7 +54,20 @@ class Pairs:
         was = replace(recorded, request=fresh.request, name=fresh.name, sequence=fresh.sequence)
         was = self.as_recorded.old(was)
         now = was if fresh is recorded else self.as_recorded.of(fresh, recorded)
-        new, reordered = self._new.view(now), False
+        if (why := self.as_recorded.why_switched_off(recorded)) is not None:
+            self.switched_off[recorded.number] = why
+        errors = causes.new_in(was, now)
+        self._new.normalizers.hidings.clear()
+        if (match := self._kept.find(was, now)) is None:
+            return self._compared(was, now, errors)
+        for each in match.hidings:
+            self._new.normalizers.count(each, now.number)
+        self.build_facts += match.build_facts
+        was, now = map(self._with_hidden_names, (was, now))
+        return Pair(was, now, match.view, match.view, errors, True, match.has_reordered_keys, {})
+
+    def _compared(self, was: Answer, now: Answer, errors: list[PhpError]) -> Pair:
+        new, reordered, facts = self._new.view(now), False, 0
         if self._same_raw(was, now):
             old = new
         else:
@@ -58,17 +75,16 @@ class Pairs:
             reordered = old == new and _has_other_key_order(
                 self._old.last_body, self._new.last_body
             )
-            old, new, times = self._facts.set_aside(old, new)
-            self.build_facts += times
-        if (why := self.as_recorded.why_switched_off(recorded)) is not None:
-            self.switched_off[recorded.number] = why
-        errors = causes.new_in(was, now)
+            old, new, facts = self._facts.set_aside(old, new)
+            self.build_facts += facts
         is_same = old == new + causes.as_a_part(errors, self._level) and not now.failure
         if not self._is_saved:  # a pin is judged in the clear, and only then are its secrets hidden
             a, b = map(self._hider.without_secrets, (was, now))
             if a.stand_ins or b.stand_ins:
                 was, now, errors = a, b, causes.new_in(a, b)
                 old, new, _ = self._facts.set_aside(self._old.view(was), self._uncounted.view(now))
+        if is_same and not (was.stand_ins or now.stand_ins):
+            self._kept.add(now, Match(old, self._new.normalizers.hidings, facts, reordered))
         new += causes.as_a_part(errors, self._level)
         made = (self.as_recorded.hider if self._is_saved else self._hider).made
         old, new, secrets = hiding.numbered((old, old if is_same else new), (was, now), made)

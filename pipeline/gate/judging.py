@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from pipeline import console
 from pipeline.code.files import checked, is_library
+from pipeline.compare import kept
 from pipeline.compare.explained import Explained
 from pipeline.compare.judge import Judge
 from pipeline.compare.pairs import Pairs
@@ -19,21 +20,32 @@ from pipeline.recording.stored import Recording
 from pipeline.report import cobertura, jsonreport, junit, page, transcript
 from pipeline.report.files import Files
 from pipeline.requestfile.outline import Comparison
-from pipeline.workspace import git, tree
+from pipeline.workspace import git, state, tree
 
 
 def judge(baseline: Baseline, side: Side, new: Recording, files: Files, known: Context) -> Verdict:
     """`known` has what only the hop can tell. A partial replay has some of the answers."""
     outline, old, source = side.requests.outline(), baseline.recording(), side.source()
-    judge = Judge(old.summary, new.summary, outline, lambda p: source.read(os.fsencode(p)) or b"")
     pairs: Iterable[tuple[Answer, Answer]] = zip(old.answers(), new.answers(), strict=True)
     if known.is_partial:
         pairs = ((old.answer(now.number), now) for now in new.answers())
-    with transcript.writing(baseline.files()) as add_old, transcript.writing(files) as add_new:
-        for was, now in pairs:
-            pair = judge.see(was, now)
-            add_old(pair.was, pair.old)
-            add_new(pair.now, pair.new)
+
+    def see_all(views: kept.Kept) -> Judge:
+        judge = Judge(
+            old.summary, new.summary, outline, lambda p: source.read(os.fsencode(p)) or b"", views
+        )
+        with transcript.writing(baseline.files()) as add_old, transcript.writing(files) as add_new:
+            for was, now in pairs:
+                pair = judge.see(was, now)
+                add_old(pair.was, pair.old)
+                add_new(pair.now, pair.new)
+        return judge
+
+    place, inputs = (
+        side.folders.steps / f"views-{side.name}",
+        (old.file.digest, new.file.digest, state.own_build()),
+    )
+    judge = kept.using(place, inputs, outline.comparison, len(new), see_all)
     puzzling, found = judge.without_a_fatal(), Noise({}, [])
     if puzzling and not known.is_partial and (other := baseline.other_run()):
         from pipeline.learn import noise

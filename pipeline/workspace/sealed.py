@@ -71,8 +71,11 @@ class Sealed(Generic[M]):
 
     def _bytes(self, position: int) -> bytes:
         offset, length, checksum = self._index[position]
-        with self.path.open("rb", buffering=0) as file:
-            data = os.pread(file.fileno(), length, offset)
+        file = os.open(self.path, os.O_RDONLY)  # a file object would take longer than the reading
+        try:
+            data = os.pread(file, length, offset)
+        finally:
+            os.close(file)
         if xxhash.xxh3_64_intdigest(data) != checksum:
             raise Damaged(f"{self.path} is damaged. Run the same command to make it again.")
         return data
