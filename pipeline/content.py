@@ -30,6 +30,8 @@ def as_text(data: bytes) -> str:
 
 def as_bytes(text: str) -> bytes:
     """Undoes `as_text`. Half an emoji, which browsers do export, becomes a question mark."""
+    if text.isascii():
+        return text.encode()
     return re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", text).encode("utf-8", "surrogateescape")
 
 

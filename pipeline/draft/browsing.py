@@ -30,7 +30,7 @@ def requests(
     entries: list[Entry], host: str | None, origin: Origin | None = None
 ) -> list[DraftRequest]:
     """Of a HAR, which may come from the real site, so that none of its secrets is kept."""
-    usable = [entry for entry in entries if entry.flaw in ("", har.NO_BODY)]
+    usable = [entry for entry in entries if entry.flaw in ("", har.NO_BODY, har.MANGLED)]
     pages = [entry for entry in usable if "html" in header(entry.headers, "content-type")]
     host = host or next((urlsplit(entry.url).netloc for entry in pages or usable), "")
     own = [entry for entry in usable if _is_of(host, entry) and not is_media(entry)]

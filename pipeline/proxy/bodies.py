@@ -13,6 +13,11 @@ from pipeline import content
 from pipeline.content import as_bytes
 
 Attachments = Callable[[str], bytes | None]
+_BINARY = re.compile(
+    r"image/(?!svg)|font/|audio/(?!.*mpegurl)|video/"
+    r"|application/(?:x-)?(?:octet-stream|pdf|zip|gzip|wasm|protobuf|font-.*|msword|vnd\.ms-.*)$"
+)
+_CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _CHUNKS = re.compile(r'\[\s*"[\w+/=]*"\s*(?:,\s*"[\w+/=]*"\s*)*\]')
 _PERCENT_ENCODED = re.compile(r"(?:[\w*.~+!'()-]|%[0-9A-F]{2})*", re.ASCII)
 
@@ -26,20 +31,39 @@ def stored(
         name = part.get("_file") or part.get("_sha1")
         return attachments(name) if name else None
     encoding = str(part.get("encoding") or part.get("_encoding") or "").lower()
-    is_binary = encoding == "base64" or part.get("_isBinary")
-    if (compression or is_binary) and _CHUNKS.fullmatch(text):
+    is_encoded = encoding == "base64" or part.get("_isBinary")
+    if (compression or is_encoded) and _CHUNKS.fullmatch(text):
         decode = base64.b64decode if encoding == "base64" else bytes.fromhex
         with suppress(ValueError):
             packed = b"".join(map(decode, json.loads(text)))
             body = _unpacked(packed, compression)
             # Otherwise it is an answer that merely looks like Polly's list of chunks.
-            if body is not packed or is_binary:
+            if body is not packed or is_encoded:
                 return body
     if encoding == "base64":
         with suppress(binascii.Error):
             return _unpacked(base64.b64decode(text.translate({45: 43, 95: 47}) + "=="), compression)
         return None
     return in_its_charset(text, content_type, part.get("mimeType") or "")
+
+
+def is_binary(content_type: str) -> bool:
+    return bool(_BINARY.match(content.media_type(content_type)))
+
+
+def unmangled(part: dict[str, Any], content_type: str, body: bytes) -> bytes | None:
+    """The body of a `content`, or None if its bytes were lost when it was saved as text."""
+    text, size = str(part.get("text") or ""), part.get("size")
+    if not text or as_bytes(text) != body or size == len(body):
+        return body
+    has_size = isinstance(size, int | float) and size > 0
+    is_bytes = is_binary(content_type) or bool(_CONTROL.search(text))
+    if "\ufffd" in text:
+        return None if is_bytes or has_size else body
+    if is_bytes and (size == len(text) or (not has_size and re.search("[\x80-\x9f]", text))):
+        with suppress(UnicodeError):
+            return text.encode("latin-1")  # one character a byte
+    return None if is_binary(content_type) and has_size else body
 
 
 def as_sent(body: bytes, content_type: str, length: str) -> bytes:
@@ -50,8 +74,7 @@ def as_sent(body: bytes, content_type: str, length: str) -> bytes:
         return body
     if length in (str(len(body)), str(len(narrow))):
         return narrow if length == str(len(narrow)) else body
-    is_binary = "multipart/" in content_type and re.search(rb"[\x80-\x9f]", narrow)
-    return narrow if is_binary else body
+    return narrow if "multipart/" in content_type and re.search(rb"[\x80-\x9f]", narrow) else body
 
 
 def in_its_charset(text: str, content_type: str, mime_type: str = "") -> bytes:

@@ -31,9 +31,14 @@ class Part(NamedTuple):
     type: str
 
 
+def boundary(content_type: str) -> bytes:
+    found = _BOUNDARY.search(content_type)
+    return as_bytes(found[1]) if found else b""
+
+
 def multipart(content_type: str, body: bytes) -> Iterator[Part]:
-    boundary = _BOUNDARY.search(content_type)
-    for part in (b"\r\n" + body).split(b"\r\n--" + as_bytes(boundary[1])) if boundary else ():
+    between = boundary(content_type)
+    for part in (b"\r\n" + body).split(b"\r\n--" + between) if between else ():
         head, _, value = part.partition(b"\r\n\r\n")
         names = {key.lower(): as_text(text) for key, text in _DISPOSITION.findall(head)}
         if b"name" in names:

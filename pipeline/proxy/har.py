@@ -1,6 +1,7 @@
 """Reads a HAR, a zipped HAR or an .ezsession, as tools really write them."""
 
 import json
+import re
 import zipfile
 import zlib
 from collections import Counter
@@ -10,19 +11,21 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import urlsplit
 
 import xxhash
 
-from pipeline import content, userfile
+from pipeline import userfile
 from pipeline.console import count
 from pipeline.content import Headers, as_bytes, as_text, header, method
 from pipeline.errors import HopgateError
 from pipeline.proxy import bodies
 from pipeline.proxy.bodies import Attachments
-from pipeline.proxy.message import Reply
+from pipeline.proxy.message import Reply, split
 
 SIZE_LIMIT = 1 << 30
+_GRPC = re.compile(r"(?i)\s*application/grpc\s*(?:[+;]|$)")
+_EMPTY_STREAM = 32  # bytes: the most that a compressed or a chunked nothing takes
+MANGLED = "its body was saved as text, which spoilt it"
 NO_BODY = "its body was not saved"
 WEBSOCKET, GRPC = "WebSockets are not replayed", "gRPC calls are not replayed"
 _FAILED, _MALFORMED = "it failed when it was recorded", "it is not a well-formed entry"
@@ -165,18 +168,18 @@ def _entry(raw: dict[str, Any], attachments: Attachments) -> Entry:
             entry.request_body = bodies.as_sent(entry.request_body, kind, str(length).strip())
         if not entry.request_body and posted.get("params"):
             entry.request_body, entry.request_type = bodies.from_params(posted["params"], kind)
-    entry.headers += [
-        (name, value)
-        for name, value in _implied(response)
-        if not header(entry.headers, name.lower())
-    ]
+    given = {name.lower() for name, value in entry.headers if value}
+    entry.headers += [pair for pair in _implied(response) if pair[0].lower() not in given]
     described, kind = response.get("content") or {}, header(entry.headers, "content-type")
     compression = header(entry.headers, "content-encoding")
     entry.body = bodies.stored(described, kind, attachments, compression) or b""
     # In place of an image, Firebug wrote a sentence that ends in its address.
     is_placeholder = kind.startswith("image/") and entry.body.endswith(as_bytes(f": {entry.url}"))
-    is_lost = is_placeholder or not (entry.body or _may_be_empty(entry, described))
+    is_lost = is_placeholder or not (entry.body or _may_be_empty(entry, response))
     entry.flaw = _flaw(raw, entry, kind) or (NO_BODY if is_lost else "")
+    if not (entry.flaw or entry.body.isascii()):
+        mended = bodies.unmangled(described, kind, entry.body)
+        entry.body, entry.flaw = mended or entry.body, "" if mended else MANGLED
     return entry
 
 
@@ -209,32 +212,38 @@ def _wait(raw: dict[str, Any]) -> float:
 
 
 def _flaw(raw: dict[str, Any], entry: Entry, kind: str) -> str:
-    parts = urlsplit(entry.url)
+    parts = split(entry.url)[0]
     socket = raw.get("_resourceType") == "websocket" or "_webSocketMessages" in raw
     if socket or entry.status == 101 or parts.scheme in ("ws", "wss"):
         return WEBSOCKET
     if is_grpc(kind) or is_grpc(entry.request_type):
         return GRPC
-    if parts.scheme not in ("http", "https") or not parts.hostname or entry.method == "CONNECT":
+    if parts.scheme not in ("http", "https") or not parts.host or entry.method == "CONNECT":
         return "it is not an HTTP request"
-    places = (raw, raw.get("response") or {})
-    if entry.status <= 0 or any(p.get(key) for p in places for key in ("_error", "_failureText")):
+    response = raw.get("response") or {}
+    error = raw.get("_error") or response.get("_error")
+    if entry.status <= 0 or error or raw.get("_failureText") or response.get("_failureText"):
         return _FAILED
     return "" if 200 <= entry.status <= 999 and parts.port != 0 else _MALFORMED
 
 
 def is_grpc(content_type: str) -> bool:
     """gRPC-Web is not: it carries its trailers in the body."""
-    return content.media_type(content_type).partition("+")[0] == "application/grpc"
+    return bool(_GRPC.match(content_type))
 
 
-def _may_be_empty(entry: Entry, described: dict[str, Any]) -> bool:
+def _may_be_empty(entry: Entry, response: dict[str, Any]) -> bool:
     """Whether the lack of a body means that there was none."""
     if entry.method == "HEAD" or entry.status in (204, 205) or 300 <= entry.status < 400:
         return True
+    described, on_the_wire = response.get("content") or {}, response.get("bodySize")
     length, size = header(entry.headers, "content-length").strip(), described.get("size")
     if "_file" in described or (isinstance(size, int | float) and size > 0):
         return False
     if length and not header(entry.headers, "content-encoding"):
         return length == "0"
-    return size == 0 or described.get("text") == ""
+    sent = int(length) if length.isdecimal() else on_the_wire
+    if isinstance(sent, int | float) and sent > _EMPTY_STREAM:
+        return False
+    is_binary = bodies.is_binary(header(entry.headers, "content-type"))
+    return not (is_binary and entry.status == 200) and (size == 0 or described.get("text") == "")

@@ -7,7 +7,7 @@ from collections import Counter
 from pipeline import console
 from pipeline.console import Styled
 from pipeline.proxy.message import ProxyRequest
-from pipeline.proxy.responder import MISSED
+from pipeline.proxy.responder import INEXACT, MISSED
 
 _FLUSH_SECONDS = 0.05
 _MOST_MISSES = 1000
@@ -18,7 +18,7 @@ class Journal:
     """Lines are printed in batches, so that a busy proxy does not wait for its terminal."""
 
     def __init__(self) -> None:
-        self.answered = self.missed = 0
+        self.answered = self.missed = self.inexact = 0
         self._misses: Counter[tuple[str, str]] = Counter()
         self._lines: list[str | Styled] = []
 
@@ -30,7 +30,8 @@ class Journal:
         self.answered += outcome != MISSED
         line = f"[{self.answered} answered, {self.missed} missed] {status} {outcome:8} {what}\n"
         if outcome != MISSED:
-            self._lines.append(line)
+            self.inexact += outcome == INEXACT
+            self._lines += [Styled(line, "yellow"), _indented(why)] if why else [line]
             return
         self._lines += [Styled(line, "red"), _indented(why)]
         if len(self._misses) < _MOST_MISSES or (what, why) in self._misses:
@@ -45,6 +46,11 @@ class Journal:
     def summarize(self) -> None:
         self.flush()
         console.note(Styled(f"{self.answered:,} answered, {self.missed:,} missed.", "bold"))
+        if self.inexact:
+            console.note(
+                f"{self.inexact:,} inexact: answered from an entry with another body. "
+                "To make these misses, add --bodies-differ-in nothing."
+            )
         if self.missed:
             console.note("Missed:")
         for (what, why), times in self._misses.most_common():

@@ -1,175 +1,98 @@
 """Finds the recorded answer to a request."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from urllib.parse import unquote, urlsplit
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
 
-from rapidfuzz import fuzz, process
-
-from pipeline.content import as_bytes, header
+from pipeline.content import as_bytes
 from pipeline.proxy import fields, secrets
+from pipeline.proxy.address import NONCES, Address, Hit, Miss
+from pipeline.proxy.fields import Fields
 from pipeline.proxy.har import Entry
-from pipeline.proxy.message import ProxyRequest, Reply
+from pipeline.proxy.message import ProxyRequest, split
 
 _Place = tuple[str, str, str]  # the method, the host and the path
-_Key = tuple[_Place, fields.Fields]
-_UNCACHED = "it was answered 304, and no entry has the body that was cached"
-_PARTS = "only with other ranges of its body"
 
 
-@dataclass(frozen=True, slots=True)
-class Miss:
-    why: str
+def _placed(method: str, url: str) -> tuple[_Place, str]:
+    site, path, query = split(url)
+    if "%" in path:  # an encoded slash is not a slash
+        parts = (unquote(part, errors="surrogateescape") for part in path.split("/"))
+        path = "/".join(part.replace("/", "%2F") for part in parts)
+    return (method, site.host.rstrip("."), path or "/"), query
 
 
-@dataclass(slots=True)
-class _Recorded:
-    entry: Entry
-    cached: Entry | None = None  # for a 304: the answer to a client with no validator
-    used: bool = False
-    _replies: dict[int, Reply] = field(default_factory=dict)
+class _Queries(NamedTuple):
+    """What was recorded at one place."""
 
-    def reply(self, request: ProxyRequest) -> Reply | None:
-        entry: Entry | None = self.entry
-        if self.entry.status == 304 and not (
-            b"if-none-match" in request.headers or b"if-modified-since" in request.headers
-        ):
-            entry = self.cached
-        if entry is None:
-            return None
-        if entry.status not in self._replies:
-            self._replies[entry.status] = entry.reply()
-        return self._replies[entry.status]
-
-
-class _Queue:
-    """Gives its answers in order, and then the last one again."""
-
-    __slots__ = ("answers", "at")
-
-    def __init__(self) -> None:
-        self.answers: list[_Recorded] = []
-        self.at = 0
-
-    def take(self) -> _Recorded:
-        while self.answers[self.at].used and self.at < len(self.answers) - 1:
-            self.at += 1
-        self.answers[self.at].used = True
-        return self.answers[self.at]
-
-
-@dataclass(slots=True)
-class _Address:
-    """All that was recorded for one method, host, path and query."""
-
-    ignored: Collection[str]
-    every: _Queue = field(default_factory=_Queue)
-    by_body: dict[object, _Queue] = field(default_factory=dict)
-    flawed: dict[object, str] = field(default_factory=dict)
-    parts: dict[str, _Queue] = field(default_factory=dict)  # the 206s, by the range asked for
-
-    def add(self, entry: Entry) -> None:
-        bodies = fields.readings(entry.request_type, entry.request_body, self.ignored)
-        if entry.flaw:
-            self.flawed[bodies[-1]] = entry.flaw
-            return
-        answer = _Recorded(entry, self._cached(entry) if entry.status == 304 else None)
-        if entry.status == 206 and (asked := header(entry.request_headers, "range")):
-            self.parts.setdefault(asked, _Queue()).answers.append(answer)
-            return
-        self.every.answers.append(answer)
-        for body in bodies:
-            self.by_body.setdefault(body, _Queue()).answers.append(answer)
-
-    def _cached(self, entry: Entry) -> Entry | None:
-        if entry.body:
-            return replace(entry, status=200)
-        earlier = (answer.cached or answer.entry for answer in reversed(self.every.answers))
-        return next((each for each in earlier if each.status == 200), None)
-
-    def take(self, request: ProxyRequest) -> _Recorded | Miss:
-        if self.parts and (part := self.parts.get(request.header("range"))):
-            return part.take()
-        if len(self.by_body) == 1 and not self.flawed:
-            return self.every.take()
-        bodies = fields.readings(request.header("content-type"), request.body, self.ignored)
-        for body in bodies:
-            if body in self.by_body:
-                return self.by_body[body].take()
-        if bodies[-1] in self.flawed or not self.by_body:
-            return _unusable(
-                self.flawed.get(bodies[-1]) or next(iter(self.flawed.values()), _PARTS)
-            )
-        return self.every.take()
-
-
-def _unusable(why: str) -> Miss:
-    return Miss(f"It was recorded, but {why}.")
-
-
-def _split(method: str, url: str) -> tuple[_Place, str]:
-    parts = urlsplit(url)
-    # An encoded slash is not a slash.
-    path = "/".join(
-        unquote(part, errors="surrogateescape").replace("/", "%2F")
-        for part in parts.path.split("/")
-    )
-    return (method, (parts.hostname or "").rstrip("."), path or "/"), parts.query
+    ignored: frozenset[str]
+    entries: dict[Fields, list[Entry]]
+    addresses: dict[Fields, Address]
 
 
 class Matcher:
-    def __init__(self, entries: Iterable[Entry], ignored: Collection[str] = ()) -> None:
-        self._ignored = frozenset(ignored)
-        placed = [(entry, *_split(entry.method, entry.url)) for entry in entries if entry.url]
-        # Where a recording has REDACTED for a field's value, any value matches.
-        self._ignored_at: dict[_Place, frozenset[str]] = {}
-        for entry, place, query in placed:
-            texts = (as_bytes(query), entry.request_body)
-            if names := {name for text in texts for name in secrets.redacted_names(text)}:
-                self._ignored_at[place] = self._ignored_at.get(place, self._ignored) | names
-        self._addresses: dict[_Key, _Address] = {}
-        self._by_place: dict[_Place, dict[str, _Key]] = {}
-        for entry, place, query in placed:
-            key = self._key(place, query)
-            if key not in self._addresses:
-                self._addresses[key] = _Address(self._ignored_at.get(place, self._ignored))
-                self._by_place.setdefault(place, {})[entry.url] = key
-            self._addresses[key].add(entry)
-        self._places = {" ".join(place): place for place in self._by_place}
+    """A place is indexed when it is first asked for, so that a large recording starts quickly."""
+
+    def __init__(
+        self, entries: Iterable[Entry], ignored: Collection[str] = (), leeway: str = NONCES
+    ) -> None:
+        self._ignored, self._leeway = frozenset(ignored), leeway
+        self._by_place: dict[_Place, list[tuple[Entry, str]]] = defaultdict(list)
+        for entry in entries:
+            if entry.url:
+                place, query = _placed(entry.method, entry.url)
+                self._by_place[place].append((entry, query))
+        self._indexed: dict[_Place, _Queries] = {}
         self._address = lru_cache(1 << 15)(self._find)
 
-    def _key(self, place: _Place, query: str) -> _Key:
-        return place, fields.of_query(query, self._ignored_at.get(place, self._ignored))
+    def _queries(self, place: _Place) -> _Queries:
+        if place not in self._indexed:
+            placed = self._by_place[place]
+            # Where a recording has REDACTED for a field's value, any value matches.
+            texts = (
+                text for entry, query in placed for text in (as_bytes(query), entry.request_body)
+            )
+            ignored = self._ignored.union(*map(secrets.redacted_names, texts))
+            found = self._indexed[place] = _Queries(ignored, {}, {})
+            for entry, query in placed:
+                found.entries.setdefault(fields.of_query(query, ignored), []).append(entry)
+        return self._indexed[place]
 
-    def _find(self, method: str, url: str) -> _Address | Miss:
-        key = self._key(*_split(method, url))
-        return self._addresses.get(key) or Miss(self._nearest(url, key))
+    def _find(self, method: str, url: str) -> Address | Miss:
+        place, query = _placed(method, url)
+        if place in self._by_place:
+            ignored, entries, addresses = self._queries(place)
+            if (key := fields.of_query(query, ignored)) in entries:
+                if key not in addresses:
+                    addresses[key] = Address(entries[key], ignored, self._leeway)
+                return addresses[key]
+        return Miss(self._nearest(url, place, query))
 
-    def match(self, request: ProxyRequest) -> tuple[Reply, float] | Miss:
-        """The reply and how long the server took over it."""
+    def match(self, request: ProxyRequest) -> Hit | Miss:
         address = self._address(request.method, request.url)
-        answer = address if isinstance(address, Miss) else address.take(request)
-        if isinstance(answer, Miss):
-            return answer
-        reply = answer.reply(request)
-        return (reply, answer.entry.wait) if reply else _unusable(_UNCACHED)
+        return address if isinstance(address, Miss) else address.take(request)
 
-    def _nearest(self, url: str, key: _Key) -> str:
-        place, query = key
+    @cached_property
+    def _places(self) -> dict[str, _Place]:
+        return {" ".join(place): place for place in self._by_place}
+
+    def _nearest(self, url: str, place: _Place, asked: str) -> str:
         if not self._places:
             return "The recording has no requests."
         near = place
         if place not in self._by_place:
             near = self._places[_most_like(" ".join(place), [*self._places])]
-        urls = self._by_place[near]
+        there = self._queries(near)
+        urls = {entries[0].url: key for key, entries in there.entries.items()}
         near_url = _most_like(url, list(urls))
         differs = [
             f"the {part} is {ours}, not {theirs}"
             for part, ours, theirs in zip(("method", "host", "path"), place, near, strict=True)
             if ours != theirs
         ]
-        recorded = urls[near_url][1]
+        query, recorded = fields.of_query(asked, there.ignored), urls[near_url]
         names = sorted({name for name, _ in set(query) ^ set(recorded)})
         if query != recorded:
             differs.append(f"the query differs in {', '.join(names) or 'its repeated fields'}")
@@ -177,5 +100,7 @@ class Matcher:
 
 
 def _most_like(text: str, choices: list[str]) -> str:
+    from rapidfuzz import fuzz, process
+
     found = process.extractOne(text[:500], choices, scorer=fuzz.ratio)
     return found[0] if found else choices[0]

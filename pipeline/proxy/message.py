@@ -2,10 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from http.client import responses
+from functools import lru_cache
+from http import HTTPStatus
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from pipeline.content import HEADER_NAME, Headers, as_bytes, as_text
 
+_REASONS = {each.value: each.phrase for each in HTTPStatus}
+_URL = re.compile(r"(?s)((?:[^/?#]*//[^/?#]*)?)([^?#]*)\??([^#]*).*")
 _LINE_BREAK = re.compile(r"[\r\n\0]+")
 # These describe one connection, or an encoding that the body no longer has.
 NOT_PASSED_ON = frozenset(
@@ -15,6 +20,28 @@ NOT_PASSED_ON = frozenset(
         *("te", "trailer", "transfer-encoding", "upgrade"),
     )
 )
+
+
+class Site(NamedTuple):
+    scheme: str
+    host: str
+    port: int | None
+
+
+def split(url: str) -> tuple[Site, str, str]:
+    """With the path and the query. Quicker than urlsplit, as most URLs share a few sites."""
+    site, path, query = _URL.split(url)[1:4]
+    return _site(site), path, query
+
+
+@lru_cache(1024)
+def _site(text: str) -> Site:
+    """A port that is no number counts as 0."""
+    parts = urlsplit(text)
+    try:
+        return Site(parts.scheme, parts.hostname or "", parts.port)
+    except ValueError:
+        return Site(parts.scheme, parts.hostname or "", 0)
 
 
 @dataclass(slots=True)
@@ -39,7 +66,7 @@ class Reply:
     __slots__ = ("body", "head", "status")
 
     def __init__(self, status: int, headers: Headers, body: bytes, length: str = "") -> None:
-        lines = [f"HTTP/1.1 {status} {responses.get(status, '')}"]
+        lines = [f"HTTP/1.1 {status} {_REASONS.get(status, '')}"]
         for name, values in headers:
             if HEADER_NAME.fullmatch(name) and name.lower() not in NOT_PASSED_ON:
                 lines += [f"{name}: {value}" for value in _LINE_BREAK.split(values.strip())]

@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pipeline.proxy import har
-from pipeline.proxy.matcher import Matcher, Miss
+from pipeline.proxy.address import Miss
+from pipeline.proxy.matcher import Matcher
 from pipeline.proxy.message import ProxyRequest, Reply, plain
 
 if TYPE_CHECKING:
     from pipeline.proxy.mocks import Mock
 
 RECORDED, MOCKED, PASSED, MISSED = "recorded", "mocked", "passed", "missed"
+INEXACT = "inexact"  # recorded, but for a body that was not quite this one
 
 
 @dataclass
 class Responder:
     matcher: Matcher
-    # Hears of every request: its status, who answered, and why if nobody did.
+    # Hears of every request: its status, who answered, and why if nobody did or not exactly.
     tell: Callable[[ProxyRequest, int, str, str], object]
     mocks: "Sequence[Mock]" = ()
     timing: bool = False
@@ -51,8 +53,8 @@ class Responder:
             if self.may_pass(request):
                 return self._pass_on(request)
             return self.refuse(request, found.why)
-        reply, wait = found
-        self.tell(request, reply.status, RECORDED, "")
+        reply, wait, differs = found
+        self.tell(request, reply.status, INEXACT if differs else RECORDED, differs)
         return self._after(wait, reply) if self.timing and wait else reply
 
     async def _after(self, seconds: float, reply: Reply | Awaitable[Reply]) -> Reply:

@@ -41,7 +41,8 @@ def run(options: Namespace) -> int:
     gc.disable()  # loading makes many objects and no garbage
     journal = Journal()
     ignored = [name for names in options.ignore for name in names.split(",")]
-    responder = Responder(Matcher(_entries(options), ignored), journal.tell, timing=options.timing)
+    matcher = Matcher(_entries(options), ignored, options.bodies_differ_in)
+    responder = Responder(matcher, journal.tell, timing=options.timing)
     gc.freeze()
     gc.enable()
     if options.mocks:

@@ -9,15 +9,17 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
+from pipeline import console
 from pipeline.content import as_bytes, as_text
 from pipeline.errors import HopgateError
+from pipeline.proxy.address import ANYTHING, VALUES
 from pipeline.proxy.authority import Authority
 from pipeline.proxy.connection import Connection
 from pipeline.proxy.har import Entry
 from pipeline.proxy.matcher import Matcher
 from pipeline.proxy.message import ProxyRequest
 from pipeline.proxy.mocks import Mock
-from pipeline.proxy.responder import RECORDED, Responder
+from pipeline.proxy.responder import INEXACT, RECORDED, Responder
 from pipeline.recording.model import REFUSED, SMTP, Call, Effect
 from pipeline.runtime.relay import Relay
 
@@ -91,8 +93,11 @@ class _Channel:
 class CallCatcher:
     """Most apps never call out, so the proxy is started at the first call."""
 
-    def __init__(self, relay: Relay, upstreams: Upstreams) -> None:
+    def __init__(self, relay: Relay, upstreams: Upstreams, is_for_an_old_recording: bool) -> None:
         self._relay, self._world = relay, upstreams
+        # The bodies of calls are compared, so their values may differ from the recorded ones. An
+        # older saved recording was made when even another operation was answered.
+        self._leeway = ANYTHING if is_for_an_old_recording else VALUES
         self._loop: asyncio.AbstractEventLoop | None = None
         self._responder: Responder | None = None
         self._connections: dict[int, Connection] = {}
@@ -162,7 +167,7 @@ class CallCatcher:
     def _answering(self) -> Responder:
         upstreams = self._world
         if self._responder is None:
-            matcher = Matcher(upstreams.entries, upstreams.ignore)
+            matcher = Matcher(upstreams.entries, upstreams.ignore, self._leeway)
             for request in self.asked:
                 matcher.match(request)
             self._responder = Responder(matcher, self._note, upstreams.mocks)
@@ -173,6 +178,10 @@ class CallCatcher:
         return self._responder
 
     def _note(self, request: ProxyRequest, _: int, outcome: str, why: str) -> None:
+        if outcome == INEXACT:
+            site = urlsplit(request.url).hostname
+            console.note_once(f"A call to {site} was answered from an inexact match. {why}")
+            outcome, why = RECORDED, ""
         self._calls.append(_call(request, outcome, why))
         self.asked += [request] * (outcome == RECORDED)
 

@@ -106,7 +106,8 @@ def opened(spec: SiteSpec) -> Iterator["Site"]:
         with ExitStack() as stack:
             stack.callback(site.changes.close)
             if upstreams is not None:
-                site.outbound = stack.enter_context(closing(CallCatcher(sandbox.relay, upstreams)))
+                catcher = CallCatcher(sandbox.relay, upstreams, not spec.is_steadied)
+                site.outbound = stack.enter_context(closing(catcher))
             yield site
 
 

@@ -98,6 +98,13 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "ca-dir": _value("DIR", "where the CA is kept; its certificate is ca.pem"),
         "mocks": _value("FILE", "mock rules, which win over the recording"),
         "ignore": _values("A,B", "query and body fields that do not count in matching"),
+        "bodies-differ-in": _value(
+            "WHAT",
+            "what a body may differ in and still be answered: nothing, nonces (and times; the "
+            "default), values (but not the query or operation) or anything",
+            choices=("nothing", "nonces", "values", "anything"),
+            default="nonces",
+        ),
         "timing": _flag("wait as long as the server did"),
         "passthrough": _flag("send misses on to the real server"),
         "record": _value("FILE", "write what passed through as a HAR"),

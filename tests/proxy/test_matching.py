@@ -11,7 +11,8 @@ import pytest
 from pipeline.errors import HopgateError
 from pipeline.proxy import har as reader
 from pipeline.proxy import writer
-from pipeline.proxy.matcher import Matcher, Miss
+from pipeline.proxy.address import Miss
+from pipeline.proxy.matcher import Matcher
 from pipeline.proxy.message import ProxyRequest
 from tests.origin import entry, har
 
@@ -21,9 +22,9 @@ JSON = "application/json"
 
 @pytest.fixture
 def load(tmp_path):
-    def matcher(*entries, ignored=(), text=None):
+    def matcher(*entries, ignored=(), text=None, leeway="nonces"):
         (tmp_path / "r.har").write_text(text or har(*entries))
-        return Matcher(reader.read(tmp_path / "r.har").entries, ignored)
+        return Matcher(reader.read(tmp_path / "r.har").entries, ignored, leeway)
 
     return matcher
 
@@ -92,6 +93,7 @@ def test_the_same_body_is_preferred(load):
         posted('{"q":1,"r":2}', "a1"),
         posted('{"q":true,"r":2}', "b"),
         posted('{"q":1,"r":2}', "a2"),
+        leeway="anything",
     )
     bodies = [b'{"q": true, "r": 2}', *[b'{"r":2,"q":1}'] * 3, b"unknown"]
     assert [ask(matcher, method="POST", body=each).body for each in bodies] == [
