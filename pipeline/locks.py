@@ -33,6 +33,16 @@ def lock(path: Path, waiting: str = "") -> int:
 
 
 @contextmanager
+def let_go(handle: int) -> Iterator[None]:
+    """Others may take a lock that is held, until the block ends."""
+    fcntl.flock(handle, fcntl.LOCK_UN)
+    try:
+        yield
+    finally:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+
+
+@contextmanager
 def locked(path: Path) -> Iterator[None]:
     handle = lock(path)
     try:

@@ -74,6 +74,12 @@ def draft(
     _write(path, data | ({"sequences": found + browsed} if found or browsed else {}))
 
 
+def add(path: Path, kind: str, sequence: DraftSequence) -> None:
+    """Puts it in a new file beside the request file, under a name that is not taken."""
+    sequence["name"] = _unused(sequence["name"], path)
+    _write(_addition(path, kind), {"sequences": [sequence]}, f"\nIt adds to {path.name}.")
+
+
 def _addition(path: Path, kind: str) -> Path:
     # Named so that later ones sort, and so run, after earlier ones.
     names = (f"{path.stem}.{kind}{f'{n:02d}' if n > 1 else ''}.jsonnet" for n in itertools.count(1))

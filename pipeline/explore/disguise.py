@@ -7,6 +7,7 @@ from pipeline import content
 from pipeline.content import Headers, as_bytes, as_text, header
 from pipeline.draft.browsing import sent_cookies
 from pipeline.explore.doorway import Asked
+from pipeline.proxy import fields
 from pipeline.proxy.har import Entry
 from pipeline.proxy.message import Reply, plain
 from pipeline.sandbox.origin import Origin
@@ -16,6 +17,7 @@ _DROPPED = re.compile(
     r"set-cookie|strict-transport-security|cache-control|expires|pragma|etag|last-modified|clear-site-data"
     r"|access-control-.*|hopgate-.*"
 )
+_FILE = re.compile(rb"(?i)[^\r\n]*\r\ncontent-disposition:[^\r\n]*; filename=")
 _ONLY_HTTPS = re.compile(r"(?i)upgrade-insecure-requests|block-all-mixed-content")
 # A page of a restored database may name the real site in a way that is not recognised.
 _STAYS_HERE = "form-action 'self'; connect-src 'self' data: blob:; frame-ancestors 'self'"
@@ -57,8 +59,11 @@ class Disguise:
         ]
         if cookies := self._set_by_scripts(asked, jar):
             headers.append(("Cookie", cookies))
-        is_upload = b"; filename=" in asked.body and content.utf8(asked.body) is None
-        body = asked.body if is_upload else moved(asked.body)
+        # An uploaded file stays as it is.
+        kind = header(asked.headers, "content-type")
+        boundary = b"\r\n--" + fields.boundary(kind) if "multipart/" in kind else None
+        parts = asked.body.split(boundary) if boundary else [asked.body]
+        body = (boundary or b"").join(p if _FILE.match(p) else moved(p) for p in parts)
         return asked.method, as_text(moved(as_bytes(asked.path))), headers, body
 
     def _set_by_scripts(self, asked: Asked, jar: Mapping[str, str]) -> str:

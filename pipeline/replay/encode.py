@@ -8,6 +8,7 @@ import os
 import re
 from base64 import b64decode
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -29,6 +30,23 @@ def label(request: Request) -> str:
     return f"{request.method} {_joined(request.path, query)}"
 
 
+def _fill(captured: Mapping[str, str], text: str, escape: _Fill = str) -> str:
+    return PLACEHOLDER.sub(
+        lambda found: f"{{{{{found[2]}}}}}" if found[1] else escape(captured.get(found[2], "")),
+        text,
+    )
+
+
+def target(request: Request, captured: Mapping[str, str]) -> bytes:
+    """The path and the query, as they stand in the request line."""
+    fill = partial(_fill, captured)
+    if isinstance(request.query, str):
+        query = fill(request.query.removeprefix("?"), lambda value: quote(as_bytes(value), safe=""))
+    else:
+        query = _urlencoded(request.query, fill)
+    return _percent(_NOT_IN_A_REQUEST_LINE, _joined(fill(request.path), query))
+
+
 def message(
     request: Request,
     defaults: Mapping[str, str],
@@ -37,17 +55,7 @@ def message(
     uploads: Mapping[str, bytes],
     host: str,
 ) -> bytes:
-    def fill(text: str, escape: _Fill = str) -> str:
-        return PLACEHOLDER.sub(
-            lambda found: f"{{{{{found[2]}}}}}" if found[1] else escape(captured.get(found[2], "")),
-            text,
-        )
-
-    if isinstance(request.query, str):
-        query = fill(request.query.removeprefix("?"), lambda value: quote(as_bytes(value), safe=""))
-    else:
-        query = _urlencoded(request.query, fill)
-    target = _percent(_NOT_IN_A_REQUEST_LINE, _joined(fill(request.path), query))
+    fill = partial(_fill, captured)
     content_type, body = _body(request, fill, uploads)
 
     headers = {"host": ("Host", host)}
@@ -64,7 +72,7 @@ def message(
         headers["cookie"] = ("Cookie", "; ".join(map("=".join, cookies.items())))
     if body is not None or request.method in ("POST", "PUT", "PATCH"):
         headers["content-length"] = ("Content-Length", str(len(body or b"")))
-    lines = [b"%s %s HTTP/1.1" % (request.method.encode(), target)]
+    lines = [b"%s %s HTTP/1.1" % (request.method.encode(), target(request, captured))]
     lines += [_percent(_NOT_IN_A_HEADER, f"{name}: {value}") for name, value in headers.values()]
     return b"\r\n".join([*lines, b"", body or b""])
 

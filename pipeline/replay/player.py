@@ -133,7 +133,8 @@ class Player:
 
     def _begin(self, name: str, after: str | None) -> Visitor:
         self._history.append(_Begun(name, after))
-        return self._session.visitor(name, after)
+        self.visitor = self._session.visitor(name, after)  # of the sequence last begun
+        return self.visitor
 
     def _send(self, request: Request, visitor: Visitor, ends_sequence: bool) -> Answer:
         self._history.append(_Sent(request, ends_sequence))

@@ -124,10 +124,10 @@ def find(app: Path, named: str | None) -> Path | None:
 
 def additions(path: Path) -> list[Path]:
     """The files of drafted sequences that run after the request file's own."""
-    prefixes = (f"{path.stem}.crawl", f"{path.stem}.har")
-    names = os.listdir(path.parent) if path.parent.is_dir() else []
+    names = sorted(os.listdir(path.parent)) if path.parent.is_dir() else []
     return [
         path.with_name(name)
-        for name in sorted(names)
-        if name.startswith(prefixes) and name.endswith(".jsonnet")
+        for kind in ("signin", "browse", "crawl", "har")  # a crawl may go on from the first two
+        for name in names
+        if name.startswith(f"{path.stem}.{kind}") and name.endswith(".jsonnet")
     ]

@@ -2,9 +2,8 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pipeline import console
 from pipeline.commands import pins
@@ -16,9 +15,6 @@ from pipeline.gate.side import Side
 from pipeline.tasks.options import STEPS
 from pipeline.workspace import state
 
-if TYPE_CHECKING:
-    from pipeline.requestfile.load import RequestFile
-
 
 class RedVerdict(Red):
     """It has been shown already."""
@@ -29,7 +25,8 @@ def run_command(
     options: Namespace,
     parts: Parts,
     hops: dict[str, Hop],
-    old_side: Callable[["RequestFile"], Side],
+    side_for: Callable[..., Side],  # of a request file, and of a hop's version if one is given
+    unlocked: Callable[[], AbstractContextManager[None]],
     here: Path,
 ) -> None:
     folders, settings = parts.old.folders, parts.old.settings
@@ -59,11 +56,15 @@ def run_command(
         case "replay:outbound":
             from pipeline.commands import outbound
 
-            outbound.record(parts.requests.path(), old_side, options.hosts, options.keep_secrets)
+            outbound.record(parts.requests.path(), side_for, options.hosts, options.keep_secrets)
+        case "replay:browse":
+            from pipeline.commands.browse import browse
+
+            browse(parts.requests.path(), side_for, unlocked, options)
         case "replay:init":
             from pipeline.commands.init import draft
 
-            draft(folders, settings, old_side, here, options)
+            draft(folders, settings, side_for, here, options)
         case "ladder" if not parts.ladder.hops():
             raise HopgateError(
                 "hopgate.toml lists no hops, so nothing was compared. Add some, such as "

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.gate.run import read_settings
-from pipeline.tasks import database, options, order, outcome, selection, users_tasks
+from pipeline.tasks import database, failures, options, order, outcome, selection, users_tasks
 from pipeline.tasks.graph import Graph
 from pipeline.tasks.invocation import Invocation
 
@@ -22,7 +22,7 @@ def loaded(typed: Invocation, app: Path, here: Path) -> Loaded:
 
     def tasks() -> Iterator[Any]:
         database.when_closed(lambda _: not graph.is_dry, graph.at_end)
-        with outcome.or_exit():
+        with failures.or_exit():
             yield from graph.tasks()
 
     config = _config(graph.folders.state, graph.named)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from pipeline.gate.parts import assembled
 from pipeline.gate.run import Run, read_settings
 from pipeline.gate.side import Side
 from pipeline.gate.step import Step
-from pipeline.tasks import actions, doittask, options, outcome, selection
+from pipeline.tasks import actions, doittask, failures, options, outcome, selection
 from pipeline.tasks.invocation import Invocation
 from pipeline.workspace import state
 from pipeline.workspace.store import Store
@@ -50,7 +50,7 @@ class Graph:
         self._hops = {each: Hop(each, self._settings, self._parts.baseline) for each in versions}
         if typed.command in ("run", "clean", "forget") and not (typed.wants_help or self.is_dry):
             waiting = f"Waiting for another hopgate run on {self.folders.app} to end ..."
-            locks.lock(self.folders.state / "lock", waiting)
+            self._lock = locks.lock(self.folders.state / "lock", waiting)
             tidy.remove_parts(self.folders)
             if typed.command == "forget" or (self._running and typed.is_forced):
                 self._forget()
@@ -85,7 +85,7 @@ class Graph:
             "replay:repin": [] if getattr(self._options, "undo", False) else [_BASELINE],
             "replay:check": [_BASELINE, *(f"compare:{version}" for version in self._run.hops)],
         }
-        context = (self._options, parts, self._hops, self._old_side, self._here)
+        context = (self._options, parts, self._hops, self._side, self._unlocked, self._here)
         for name in (
             each for each in options.COMMANDS if each not in (_REQUESTS, _BASELINE, _PROBES)
         ):
@@ -188,9 +188,14 @@ class Graph:
         hop.compare.run()
         actions.show_verdict(hop)
 
-    def _old_side(self, draft: "RequestFile") -> Side:
-        """`replay:init` may have written hopgate.toml by now."""
-        return assembled(*self._read_settings(), self._run, self._store, draft).baseline.side()
+    def _side(self, draft: "RequestFile", hop: str | None = None) -> Side:
+        """By default the old one. `replay:init` may have written hopgate.toml by now."""
+        folders, stated = self._read_settings()
+        baseline = assembled(folders, stated, self._run, self._store, draft).baseline
+        return Hop(hop, stated, baseline).side if hop else baseline.side()
+
+    def _unlocked(self) -> AbstractContextManager[None]:
+        return locks.let_go(self._lock)
 
     def _forget(self) -> None:
         """The baseline is evidence, and is not forgotten."""
@@ -203,7 +208,7 @@ class Graph:
     def _clean_all(self, dry_run: bool) -> None:
         freed = "Would free"
         if not (dry_run or self.is_dry):
-            with outcome.or_exit():
+            with failures.or_exit():
                 tidy.clean(self.folders, self._store)
             freed = "Freed"
         console.say(f"{freed} all but the baseline and its pinned source in {self.folders.state}.")

@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import doit
-
 from pipeline import console, lifeline, settings, userfile
-from pipeline.tasks import invocation, options, order, outcome, selection
+from pipeline.tasks import failures, invocation, options, order, selection
 from pipeline.tasks.invocation import Invocation
 
 
@@ -18,7 +16,8 @@ def load(
 ) -> tuple[dict[str, Any], Callable[[], Iterator[Any]]]:
     """`app` is the app to use when the command line names none. By default, the current folder."""
     typed = invocation.read(sys.argv[1:])
-    here = Path(doit.get_initial_workdir() or os.getcwd())
+    doit = sys.modules.get("doit")  # it has changed folders only if it is what runs
+    here = Path((doit and doit.get_initial_workdir()) or os.getcwd())
     if sys.getfilesystemencoding() != "utf-8":  # names and commands are UTF-8 in the sandbox
         os.chdir(here)
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
@@ -28,7 +27,7 @@ def load(
         console.say(text.rstrip())
         sys.exit(0)
     lifeline.leave_on_signals()
-    with outcome.or_exit():
+    with failures.or_exit():
         lines = order.parts(sys.argv[1:]) if typed.command == "run" else []
         for part in map(invocation.read, lines) if len(lines) > 1 else [typed]:
             _check(part, has_other_tasks)

@@ -16,6 +16,7 @@ DESCRIPTIONS = {
     "replay:repin": "take the working tree for the old app; the pin that it replaces is kept",
     "replay:unpin": "drop the pin, so that the saved recording is the baseline",
     "replay:init": "draft replay.jsonnet and hopgate.toml; never overwrites",
+    "replay:browse": "serve the sandboxed app to your own browser, and record what you do",
     "replay:learn": "find what varies between runs of the old app, and write normalizers for it",
     "replay:accept": "accept reviewed differences of the last verdict",
     "replay:outbound": "record the app's outbound calls, with only the named hosts let through",
@@ -76,6 +77,12 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "dump": _value("FILE", "draft a database service that loads this SQL dump"),
         "db-image": _value("NAME", "its image (default: that of the server that was dumped)"),
         "json": _flag("write plain booster-replay.json"),
+    },
+    "replay:browse": {
+        "php": _value("X.Y", "serve today's app on this PHP (default: the old app)", type=_version),
+        "port": _value("N", "the port on 127.0.0.1 (default: 8765, or any free one)", type=int),
+        "record": _value("NAME", "write what you do as a sequence of this name"),
+        "request": _value("N", "start as the visitor who is about to send this request", type=int),
     },
     "replay:accept": {
         "php": _PHP,

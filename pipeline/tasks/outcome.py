@@ -1,8 +1,6 @@
-"""The one place where failures become messages and exit codes."""
+"""How a task's failure, or its being skipped, reaches doit and the user."""
 
-import sys
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from typing import Any
 
 import doit.runner
@@ -12,25 +10,7 @@ from doit.reporter import ConsoleReporter
 from pipeline import console
 from pipeline.errors import HopgateError, Red, explain
 from pipeline.tasks import options
-
-COULD_NOT_RUN = 2
-
-
-def _complain(error: HopgateError | OSError) -> None:
-    first, newline, rest = explain(error).partition("\n")
-    if first:
-        say = console.say if isinstance(error, Red) else console.note
-        say(console.Styled(first, "bold red"), newline + rest)
-
-
-@contextmanager
-def or_exit() -> Iterator[None]:
-    """For what happens outside a task."""
-    try:
-        yield
-    except (HopgateError, OSError) as error:
-        _complain(error)
-        sys.exit(COULD_NOT_RUN)
+from pipeline.tasks.failures import complain, or_exit
 
 
 def action(work: Callable[[], object], failed: Callable[[Exception], None]) -> Callable[[], Any]:
@@ -40,7 +20,7 @@ def action(work: Callable[[], object], failed: Callable[[Exception], None]) -> C
         try:
             work()
         except (HopgateError, OSError) as error:
-            _complain(error)
+            complain(error)
             with or_exit():
                 failed(error)
             return (TaskFailed if isinstance(error, Red) else TaskError)(

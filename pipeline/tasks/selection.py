@@ -36,7 +36,7 @@ def chosen(typed: Invocation, hops: Sequence[str], stated: Settings) -> list[str
 
 def asked(named: Sequence[str], given: Namespace) -> list[str]:
     """The versions that the tasks are to serve."""
-    if "replay:check" in named and hasattr(given, "php"):
+    if {"replay:check", "replay:browse"} & {*named} and getattr(given, "php", None):
         return [given.php]
     steps = (name.partition(":") for name in named)
     return sorted({version for step, _, version in steps if step in options.STEPS})
