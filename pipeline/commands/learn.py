@@ -1,8 +1,9 @@
 """`replay:learn`"""
 
-import time
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import tomli_w
@@ -13,8 +14,9 @@ from pipeline.console import Styled, count
 from pipeline.errors import Red
 from pipeline.gate import recorder
 from pipeline.gate.baseline import Baseline
+from pipeline.gate.recorder import Plan
 from pipeline.gate.side import Side
-from pipeline.learn import steady
+from pipeline.learn import real_times, steady
 from pipeline.learn.steady import Lesson
 from pipeline.recording.model import Answer, Summary
 from pipeline.recording.stored import Recording
@@ -42,15 +44,17 @@ def learn(baseline: Baseline) -> None:
     drafted = {each.name for each in side.requests.file().sequences if each.found_by}
     side.install.run()
     with ExitStack() as scratch:
-        runs = [first, baseline.other_run() or _run(side, first, 1, scratch)]
+        runs = [first, baseline.other_run() or _run(side, scratch)]
         lesson, proofs = steady.lesson(comparison, runs), 0
         while proofs < _proofs_for(lesson, len(first)) and len(runs) < MOST_RUNS:
-            runs.append(_run(side, first, len(runs), scratch))
+            runs.append(_run(side, scratch))
             still = steady.varying(comparison.plus(lesson.normalizers), [first, runs[-1]])
             proofs = 0 if {*still} - lesson.unsteady.keys() else proofs + 1
             # More samples give a number a narrower size, and may tell what two could not.
             if not (proofs and lesson.has_only_tokens):
                 lesson = steady.lesson(comparison, runs)
+        if times := _real_times(side, first, scratch):
+            lesson = steady.with_real_times(lesson, comparison, first, times)
         unsteady = {number: first.answer(number) for number in lesson.unsteady}
         off = [each for each in unsteady.values() if each.sequence in drafted and each.id]
         own = [each for each in unsteady.values() if each not in off]
@@ -80,17 +84,34 @@ def _proofs_for(lesson: Lesson, requests: int) -> int:
     return PROOFS if lesson.has_only_tokens or requests > _FEW_REQUESTS else MORE_PROOFS
 
 
-def _run(side: Side, first: Recording, number: int, scratch: ExitStack) -> Recording:
-    if first.summary.instant is None:  # what follows the real clock shows only when that has moved
-        time.sleep(max(0, min(1, first.summary.recorded_at + number - time.time())))
-    path = side.folders.steps / f".learn-{number}{atomic.PART}"
+def _run(side: Side, scratch: ExitStack, plan: Plan | None = None) -> Recording:
+    path = side.folders.steps / f".learn-{os.urandom(4).hex()}{atomic.PART}"
     scratch.callback(path.unlink, missing_ok=True)
+    plan = replace(plan or Plan(recorder.AGAIN), checks_code=False)
 
     def record(writer: Writer) -> Summary:
-        plan = recorder.Plan(recorder.AGAIN, checks_code=False)
         return recorder.record(side, None, lambda _, answer: writer.add(answer), True, plan)
 
     return Recording(sealed.write(path, "", Summary, record))
+
+
+def _real_times(side: Side, first: Recording, scratch: ExitStack) -> set[real_times.Shown]:
+    """Under the pinned clock, only a service knows the real time."""
+    instant = first.summary.instant
+    if instant is not None and not side.requests.outline().service_images:
+        return set()
+    shown = real_times.shown(first.answers(), first.summary)
+    if instant is None or not shown:
+        return shown
+    plan = Plan(
+        " with the pinned clock moved",
+        {first.answer(each.number).sequence for each in shown},
+        change_spec=lambda spec: replace(spec, instant=instant + real_times.SHIFT),
+    )
+    later = _run(side, scratch, plan)
+    # A real time may have moved on by a minute, so it is known by being recent again.
+    stayed = {each[:2] for each in real_times.shown(later.answers(), later.summary)}
+    return {each for each in shown if each[:2] in stayed}
 
 
 def _shown(
@@ -99,10 +120,11 @@ def _shown(
     pairs = Pairs(runs[0].summary, runs[-1].summary, comparison.plus(lesson.normalizers))
     lines = []
     for answer in answers[:_MOST_NAMED]:
+        title = pairs.of(answer, answer).now.title
+        lines.append(f"  {title}: {lesson.unsteady[answer.number]}")
         compared = (pairs.of(answer, run.answer(answer.number)) for run in runs[1:])
         for pair in (each for each in compared if each.old != each.new):
             texts = (b"\n".join(part.text for part in view) for view in (pair.old, pair.new))
-            lines.append(f"  {pair.now.title}: {lesson.unsteady[answer.number]}")
             lines += _two_values(*texts)
             break
     more = len(answers) - _MOST_NAMED

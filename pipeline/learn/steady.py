@@ -1,15 +1,15 @@
 """Several runs of the old app -> the normalizers that make them alike, and what none can."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from pipeline.compare.as_recorded import AsRecorded
 from pipeline.compare.build import BuildFacts
-from pipeline.compare.view import Viewer
-from pipeline.learn import orders, picks, volatile
+from pipeline.compare.view import Part, View, Viewer
+from pipeline.learn import orders, picks, real_times, volatile
 from pipeline.learn.learner import Finder, Learner
 from pipeline.recording import images
 from pipeline.recording.model import Answer
@@ -44,6 +44,10 @@ class _Runs:
 
     def answers(self, number: int) -> list[Answer]:
         return self.recorded.in_each(self._runs, number)
+
+    def first_run(self) -> Iterator[tuple[Answer, View]]:
+        answers = map(self.recorded.old, self._runs[0].answers())
+        return ((each, self.viewer.normalized(each)) for each in answers)
 
     def varies(self, number: int) -> bool:
         if len({run.file.checksum(number - 1) for run in self._runs}) == 1:
@@ -84,8 +88,7 @@ def lesson(
         for number in numbers:
             answers = seen.answers(number)
             learner.see(answers[0], [*map(seen.viewer.normalized, answers)])
-        first_run = map(seen.recorded.old, runs[0].answers())
-        new = learner.normalizers((each, seen.viewer.normalized(each)) for each in first_run)
+        new = learner.normalizers(seen.first_run())
         reasons = learner.unsteady if find is volatile.find else reasons | learner.unsteady
         if new:
             found += new
@@ -95,6 +98,23 @@ def lesson(
         numbers = varying(comparison.plus(found), runs, numbers)
     unsteady = {number: reasons.get(number, _UNCOVERED) for number in numbers}
     return Lesson(_named_apart(found, comparison.normalizers), unsteady)
+
+
+def with_real_times(
+    learned: Lesson, comparison: Comparison, first: Recording, times: set[real_times.Shown]
+) -> Lesson:
+    """`times` are those that follow the real clock."""
+    seen, learner = _Runs(comparison.plus(learned.normalizers), [first]), Learner()
+    for number in sorted({each.number for each in times} - learned.unsteady.keys()):
+        (answer,) = seen.answers(number)
+        head, body, *rest = view = seen.viewer.normalized(answer)
+        its_own = (each for each in times if each.number == number)
+        later = Part(body.kind, real_times.a_minute_off(body.text, its_own))
+        learner.see(answer, [view, (head, later, *rest)])
+    known = comparison.plus(learned.normalizers).normalizers
+    found = _named_apart(learner.normalizers(seen.first_run()), known)
+    unsteady = learned.unsteady | dict.fromkeys(learner.unsteady, "it shows the real time")
+    return Lesson([*learned.normalizers, *found], unsteady)
 
 
 def _for_images(varying: Iterable[Sequence[Answer]]) -> Normalizer | None:

@@ -29,7 +29,7 @@ _PIECES = re.compile(
     ).encode()
 )
 _DAY = r"(?:[A-Z][a-z]{2,8},? )?"
-_DATES_BEFORE_A_TIME = (
+DATES_BEFORE_A_TIME = (
     rf"{DATE}[ T]",
     rf"{_DAY}[A-Z][a-z]{{2,8}} \d\d?,? \d{{4}},? (?:at )?",
     rf"{_DAY}\d\d? [A-Z][a-z]{{2,8}},? \d{{4}},? (?:at )?",
@@ -87,7 +87,7 @@ def _in_its_place(text: bytes, spot: Spot) -> Spot:
 def _with_its_date(text: bytes, spot: Spot) -> Spot:
     """The date around a time that varies is steady only until noon or midnight."""
     start, end, shape = spot.start, spot.end, spot.shape
-    for date in _DATES_BEFORE_A_TIME:
+    for date in DATES_BEFORE_A_TIME:
         if match := re.search(f"{date}\\Z".encode(), text[max(0, start - 40) : start]):
             start, shape = start - len(match[0]), date + shape
             break

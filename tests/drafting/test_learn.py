@@ -194,3 +194,20 @@ def test_a_written_binary_file_that_varies_keeps_its_kind_and_size(app):
     app.requests("/image.php", "/cut.php", "/fine.php")
     app.hop(code=1)
     assert app.differing() == [1, 2]
+
+
+def test_the_real_time_that_a_database_shows_is_masked_and_the_pinned_one_is_not(docker_app):
+    app, ask = docker_app, "echo '%s ', $db->query(\"%s\")->fetch_row()[0], '.';"
+    made = "SELECT LEFT(create_time, 16) FROM information_schema.tables WHERE table_name = 'notes'"
+    db = "$db = new mysqli('db', 'root', '');"
+    app.php(
+        "seed.php",
+        db + "$db->query('CREATE DATABASE a'); $db->query('CREATE TABLE a.notes (n INT)');",
+    )
+    app.php("real.php", db + ask % ("Created", made))
+    app.php("pinned.php", db + ask % ("Today", "SELECT LEFT(NOW(), 16)"))
+    services = [{"name": "db", "image": "hopgate-test-mariadb"}]
+    app.requests("/real.php", "/pinned.php", serve={"setup": "php seed.php", "services": services})
+    app.run("replay:learn")
+    (rule,) = tomllib.loads((app.path / "hopgate.normalizers.toml").read_text())["normalize"]
+    assert (rule["name"], rule["requests"]) == ("a time after Created", ["GET /real.php"])

@@ -6,8 +6,8 @@ from tests.driver import ON_OLD
 def test_adding_a_normalizer_gives_the_same_reports_with_and_without_the_kept_views(app):
     app.php(
         "index.php",
-        f"""echo '<input name="_token" value="', uniqid(), '">  page ', $_GET['n'], ' ', PHP_VERSION;
-        header("X-Page: head$_GET[n]"); mail('a@b.test', 'Hi', "mail$_GET[n]");
+        f"""header("X-Page: head$_GET[n]"); mail('a@b.test', 'Hi', "mail$_GET[n]");
+        echo '<input name="_token" value="', uniqid(), '">  page ', $_GET['n'], ' ', PHP_VERSION;
         if ($_GET['n'] == 9) var_dump({ON_OLD});""",
     )
     paths = [f"/?n={n}" for n in range(1, 10)]
