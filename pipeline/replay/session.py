@@ -1,7 +1,7 @@
 """A replay: runs requests and commands, carries cookies and captures, and tells observers."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pipeline import content, pattern
@@ -111,18 +111,6 @@ class Session:
         self._cookies, self._second, self._steps = to.cookies.copy(), to.second, to.steps
         self._visitors = {name: each.as_(name) for name, each in to.visitors.items()}
         self._timeouts = 0
-
-    def forgive_timeouts(self) -> None:
-        self._timeouts = 0
-
-    def replay(self) -> Iterator[tuple[Request, Answer]]:
-        ids = iter(self.request_file.ids)
-        for sequence in self.request_file.sequences:
-            visitor = self.visitor(str(sequence.name), sequence.after)
-            for request in sequence.requests:
-                answer = self.send(request, visitor, request is sequence.requests[-1])
-                answer.id = next(ids)
-                yield request, answer
 
     def send(self, request: Request, visitor: Visitor, ends_sequence: bool = False) -> Answer:
         second = self._second  # each request gets the next second of the pinned clock
