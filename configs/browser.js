@@ -216,6 +216,7 @@
     // The empty fields that a person would fill before pressing it.
     blanks(id) {
       const FIELDS = `${TYPED}, input[type=file]`;
+      const named = (copy) => Object.assign(copy, { name: copy.name || copy.id || 'field' });
       let scope = nodes[id].form || nodes[id];
       for (let up = 0; up < 4 && scope.parentElement && !scope.querySelector(FIELDS); up++) {
         scope = scope.parentElement;
@@ -223,7 +224,7 @@
       return [...scope.querySelectorAll(FIELDS)]
         .filter((each) => !each.value && !each.disabled && !each.readOnly)
         .filter((each) => each.type === 'file' || isVisible(each))
-        .map((each) => ({ id: nodes.push(each) - 1, html: each.cloneNode().outerHTML }));
+        .map((each) => ({ id: nodes.push(each) - 1, html: named(each.cloneNode()).outerHTML }));
     },
 
     async work(id, action, fillings) {
@@ -231,7 +232,7 @@
       for (const [field, value] of fillings) {
         if (nodes[field].type !== 'file') { type(nodes[field], value); continue; }
         const chosen = new DataTransfer();
-        const bytes = Uint8Array.from(atob(value.base64), (each) => each.charCodeAt(0));
+        const bytes = value.content ?? Uint8Array.from(atob(value.base64), (each) => each.charCodeAt(0));
         chosen.items.add(new File([bytes], value.filename, { type: value.type }));
         nodes[field].files = chosen.files;
       }

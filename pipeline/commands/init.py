@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import atomic, console
-from pipeline.commands import crawl, exploring, settings_draft
+from pipeline.commands import crawl, exploring, settings_draft, sign_in
 from pipeline.commands.crawl import OldSide
 from pipeline.commands.trials import Trials
 from pipeline.console import count
@@ -20,9 +20,10 @@ from pipeline.errors import HopgateError
 from pipeline.gate.run import Folders
 from pipeline.proxy import har
 from pipeline.requestfile import load, outline
+from pipeline.sandbox.origin import Origin
 from pipeline.sandbox.site import opened
 from pipeline.settings import Settings
-from pipeline.unchecked import objects
+from pipeline.unchecked import objects, table
 from pipeline.workspace import tree
 
 _SETUP = (
@@ -41,17 +42,27 @@ def draft(
     named = outline.find(folders.app, stated.file)
     exists = named is not None and named.exists()
     path = named or folders.app / outline.NAMES[options.json]
-    if exists and not (options.crawl or options.har):
+    who = sign_in.credentials(options)
+    if exists and not (options.crawl or options.har or who):
         raise HopgateError(
-            f"{path} exists, and is never overwritten. Add to it with --crawl or --har FILE."
+            f"{path} exists, and is never overwritten. Add to it with --crawl, --har FILE "
+            "or --password WORD."
         )
     survey = Survey(folders.app, tree.excluding([], stated.exclude))
     if not survey.sources:
         raise HopgateError(f"{folders.app} has no PHP file. Name the app with app=DIR.")
     served = database.drafted(survey, path, here, options.dump, options.db_image)
-    browsed = _from_har(here / options.har, path, options.host) if options.har else []
+    recorded = har.read(here / options.har).entries if options.har else []
     settings_draft.write(folders, stated, survey)
     if exists:
+        written, stamps = load.read(path)
+        browsed = _from_har(recorded, path, table(written).get("serve"), options)
+        if who:
+            load.check(path, written, stamps)
+            crawl.require_url(old_side, path, written.get("serve", {}))
+            signed_in = sign_in.drafted(Trials(old_side, path, written, stamps, survey), who)
+            add(path, "signin", signed_in, is_last=not (options.crawl or browsed))
+            options.sequence = options.sequence or signed_in["name"]
         crawled = _crawl(old_side, path, None, survey, options) if options.crawl else {}
         order = f"\nThese run after those of {path.name}."
         for kind, more in (("crawl", crawled), ("har", {"sequences": browsed})):
@@ -62,22 +73,26 @@ def draft(
         return
     serve = server.drafted(survey, partial(crawl.require_runtime, old_side, path))
     data: dict[str, Any] = {"serve": serve | served}
-    if options.crawl:
+    if options.crawl or who:
         crawl.draft_url(old_side, path, data["serve"])
         data["defaults"] = {"headers": exploring.browser_headers(data)}
+    browsed = _from_har(recorded, path, data["serve"], options)
+    if who:
+        data["sequences"] = [sign_in.drafted(Trials(old_side, path, data, {}, survey), who)]
     found = _crawl(old_side, path, data, survey, options)["sequences"] if options.crawl else []
-    if not (options.crawl or options.har):
+    if not (options.crawl or options.har or who):
         data["requests"] = requests.from_routes(_routes(old_side, path, data, survey))
         trials = Trials(old_side, path, {"serve": data["serve"]}, {}, survey)
         found = trials.scripts(requests.SCRIPTS)
-    data["serve"]["$setup" if options.crawl else "todo"] = _SETUP
-    _write(path, data | ({"sequences": found + browsed} if found or browsed else {}))
+    data["serve"]["$setup" if options.crawl or who else "todo"] = _SETUP
+    sequences = [*data.get("sequences", []), *found, *browsed]
+    _write(path, data | ({"sequences": sequences} if sequences else {}))
 
 
-def add(path: Path, kind: str, sequence: DraftSequence) -> None:
+def add(path: Path, kind: str, sequence: DraftSequence, is_last: bool = True) -> None:
     """Puts it in a new file beside the request file, under a name that is not taken."""
     sequence["name"] = _unused(sequence["name"], path)
-    _write(_addition(path, kind), {"sequences": [sequence]}, f"\nIt adds to {path.name}.")
+    _write(_addition(path, kind), {"sequences": [sequence]}, f"\nIt adds to {path.name}.", is_last)
 
 
 def _addition(path: Path, kind: str) -> Path:
@@ -92,7 +107,7 @@ def _unused(name: str, path: Path) -> str:
     return requests.numbered(name, {str(each.get("name")) for each in taken}, " ")
 
 
-def _write(path: Path, data: dict[str, Any], more: str = "") -> None:
+def _write(path: Path, data: dict[str, Any], more: str = "", is_last: bool = True) -> None:
     is_json = path.suffix == ".json"
     text = render.as_json(data) if is_json else render.as_jsonnet(data, _COMMENT + more)
     atomic.write(path, text)
@@ -105,15 +120,22 @@ def _write(path: Path, data: dict[str, Any], more: str = "") -> None:
     notes += [count(todos, "todo")] if todos else []
     console.say(f"Wrote {path}: {', '.join(notes)}.")
     first = "do each todo and delete it, then " if todos else ""
-    console.say(f"Next: {first}run `hopgate replay:learn`, then `hopgate`.")
+    if is_last:
+        console.say(f"Next: {first}run `hopgate replay:learn`, then `hopgate`.")
 
 
-def _from_har(file: Path, path: Path, host: str | None) -> list[DraftSequence]:
-    entries = har.read(file).entries
-    found = browsing.requests(entries, host)
+def _from_har(
+    entries: list[har.Entry], path: Path, serve: object, options: Namespace
+) -> list[DraftSequence]:
+    if not options.har:
+        return []
+    origin = Origin.of(
+        load.check(path, {"serve": {"url": table(serve).get("url")}}, {}).contents.serve
+    )
+    found = browsing.requests(entries, options.host, origin)
     if dropped := len(entries) - len(found):
         console.say(f"Left out {dropped} of its entries: other hosts, images, fonts and failures.")
-    return [{"name": _unused(file.stem, path), "requests": found}]
+    return [{"name": _unused(options.har.stem, path), "requests": found}]
 
 
 def _routes(old_side: OldSide, path: Path, data: dict[str, Any], survey: Survey) -> list[Route]:

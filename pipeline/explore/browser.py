@@ -8,11 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline import console
+from pipeline import assets, console
+from pipeline.content import as_bytes
 from pipeline.draft import browsing, captures
 from pipeline.draft.requests import DraftRequest
-from pipeline.explore import browser_tab
+from pipeline.explore import browser_tab, values
+from pipeline.explore.action import FILE
 from pipeline.explore.browser_tab import Stuck, Tab
+from pipeline.explore.page import Page
 from pipeline.explore.traffic import Traffic, is_html, path_of
 from pipeline.proxy.har import Entry
 from pipeline.replay.player import Player
@@ -167,7 +170,7 @@ class _Walker:
         did_something = self._work(control, [], before, depth)
         if mark:
             self._traffic.visitor = self._player.rewind(mark)
-            fillings = [(each["id"], _filling(each["html"])) for each in blanks]
+            fillings = _fillings(blanks, self._origin)
             did_something |= self._work(control, fillings, before, depth)
         self._misses[control.family] += 1
         if len(self.chains) > known:
@@ -222,5 +225,14 @@ class _Walker:
             self.chains.append(chain)
 
 
-def _filling(html: str) -> object:
-    return {"base64": "YQ==", "filename": "a.txt", "type": "text/plain"} if "file" in html else "1"
+def _fillings(blanks: list[dict[str, Any]], origin: Origin) -> list[tuple[int, object]]:
+    """For each empty field, a text or a file."""
+    found: list[tuple[int, object]] = []
+    for blank in blanks:
+        for form in Page("/", as_bytes(f"<form>{blank['html']}</form>"), origin).forms():
+            for field in form.controls:
+                value: Any = values.fitting(field)
+                if field.kind == FILE:
+                    value = assets.table("exploring")["uploads"][value]
+                found.append((blank["id"], value))
+    return found

@@ -30,9 +30,9 @@ _MOST_FORMS, _MOST_POSTS, _MOST_SCRIPTS, _MOST_IN_A_BROWSER, _MOST_STEPS = 10, 5
 _Attempt = Callable[[Traffic, Credentials], tuple[str, list[Entry]]]
 
 
-def find(player: Player, user: str, password: str) -> tuple[DraftSequence, str]:
+def find(player: Player, who: Credentials) -> tuple[DraftSequence, str]:
     """The sequence, and a sentence on how it is known to work. Raises Red."""
-    return _Search(player, Credentials(user, password)).run()
+    return _Search(player, who).run()
 
 
 class _Search:

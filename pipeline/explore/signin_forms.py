@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from pipeline import assets
 from pipeline.content import Headers, as_bytes
 from pipeline.draft.passwords import reads_as
-from pipeline.explore.page import Page, within_app
+from pipeline.explore.page import Page
 from pipeline.explore.traffic import path_of
 from pipeline.proxy.har import Entry
 from pipeline.sandbox.origin import Origin
@@ -91,17 +91,10 @@ def _is_user(attributes: dict[str, str]) -> bool:
     return any(reads_as("user_names", word) for word in _label(attributes).split())
 
 
-class SignInPage:
+class SignInPage(Page):
     def __init__(self, entry: Entry, origin: Origin) -> None:
-        self.path, self._origin = path_of(entry), origin
-        self.html = LexborHTMLParser(entry.body.decode(errors="replace"))
-        self.page = Page(self.path, entry.body, origin)
-        base = _attributes(self.html.css_first("base[href]")).get("href")
-        self._base = (base and within_app(self.path, base, origin)) or self.path
+        super().__init__(path_of(entry), entry.body, origin)
         self._sender = [("Origin", origin.url), ("Referer", entry.url)]
-
-    def resolved(self, link: str) -> str | None:
-        return within_app(self._base, link, self._origin)
 
     def boxes(self) -> list[Box]:
         """Those that ask for one password; or else those that ask for the user alone."""
@@ -133,13 +126,13 @@ class SignInPage:
         return Box(user, password, form, post) if len(secret) < 2 else None
 
     def _post(self, node: LexborNode, user: str, password: str) -> Post | None:
-        if node.tag != "form" or not (password or user):
+        forms = [
+            each for each in self.forms() if {user, password} - {""} <= dict(each.fields).keys()
+        ]
+        if not (forms and (password or user)):
             return None
-        alone = Page(self._base, as_bytes(node.html or ""), self._origin)
-        for form in alone.forms():
-            action = form.action if node.attributes.get("action") else self.path
-            return Post(form.method, action, form.fields, user, password, self._sender)
-        return None
+        form = next((each for each in forms if each.attributes == node.attributes), forms[0])
+        return Post(form.method, form.action, form.fields, user, password, self._sender)
 
     def asks_for_a_code(self) -> bool:
         inputs = map(_attributes, self.html.css("input:not([type=hidden i])"))
@@ -147,9 +140,7 @@ class SignInPage:
         return len(labels) == 1 and any(is_a("second_factor", word) for word in labels[0].split())
 
     def script_paths(self) -> list[str]:
-        paths = (
-            self.resolved(each.attributes["src"] or "") for each in self.html.css("script[src]")
-        )
+        paths = (self.target(each.attributes["src"] or "") for each in self.html.css("script[src]"))
         return [path for path in paths if path and not is_a("libraries", path.partition("?")[0])]
 
     def script_posts(self, box: Box, loaded: Iterable[str]) -> Iterator[Post]:
@@ -163,7 +154,7 @@ class SignInPage:
             for call in _CALL.finditer(script):
                 near = script[max(0, call.start() - _AROUND) : call.end() + _AROUND]
                 score = is_a("words", call[1]) + any(each.search(near) for each in mentions)
-                if score and (path := self.resolved(call[1])):
+                if score and (path := self.target(call[1])):
                     found.append((-score, len(found), path, near))
         for score, _, path, near in sorted(found):
             if score == min(found)[0]:

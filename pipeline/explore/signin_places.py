@@ -35,7 +35,7 @@ def leads(entry: Entry, origin: Origin) -> list[str]:
     """Where it sends a browser without a redirect: by a script, a refresh or a frame."""
     text = f"{header(entry.headers, 'refresh')} {as_text(entry.body[:_SMALL_PAGE])}"
     links = (decoded(each[1] or each[2], ["json", "html"]) for each in _LEADS.finditer(text))
-    return list(filter(None, map(SignInPage(entry, origin).resolved, links)))[:_MOST_LINKS]
+    return list(filter(None, map(SignInPage(entry, origin).target, links)))[:_MOST_LINKS]
 
 
 class Places:
@@ -75,7 +75,7 @@ class Places:
     def _links(self, page: SignInPage, entry: Entry) -> list[str]:
         links = [
             (path, f"{path} {text}")
-            for path, text in page.page.links()
+            for path, text in page.links()
             if text or not re.search(r"\.(?!php|html?)\w{2,5}(?:\?|$)", path)
             if not is_a("other_forms", path)
         ]

@@ -27,8 +27,13 @@ def signs_in(sequence: Sequence) -> bool:
 
 
 def password_in(sequence: Sequence) -> str | None:
-    fields = (field for each in sequence.requests for field in _fields(each))
-    return next((str(value) for name, value in fields if _PASSWORD.search(name)), None)
+    found = (
+        str(value)
+        for each in sequence.requests
+        for name, value in _fields(each)
+        if name in each.secret or _PASSWORD.search(name)
+    )
+    return next(found, None)
 
 
 def _fields(request: Request) -> list[tuple[str, object]]:

@@ -71,6 +71,8 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "host": _value(
             "HOST", "the app's host in that recording (default: that of its first page)"
         ),
+        "user": _value("NAME", "find the sign-in, and draft it for this user of the fixture"),
+        "password": _value("WORD", "that user's password (default: ask for it)"),
         "sequence": _value("NAME", "crawl on from this sequence (default: the first sign-in)"),
         "limit": _value("N", "the most requests that exploring sends", type=int),
         "minutes": _value("N", "how long to explore (default: 5)", type=float, default=5),

@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.errors import Red
 from pipeline.explore import signin
+from pipeline.explore.signin_forms import Credentials
 from pipeline.requestfile.request import Request
 
 PASSWORD = "s3cret &word"
@@ -103,7 +104,7 @@ def test_the_sign_in_is_found_without_a_browser_and_works_in_a_new_sandbox(
 ):
     write(app, APPS[kind])
     with player_for() as player:
-        sequence, said = signin.find(player, "ann", PASSWORD)
+        sequence, said = signin.find(player, Credentials("ann", PASSWORD))
     assert "s3cret" not in said
     assert ask_after(player_for, sequence, "/whoami.php").body == b"ann"
 
@@ -111,7 +112,7 @@ def test_the_sign_in_is_found_without_a_browser_and_works_in_a_new_sandbox(
 def test_a_browser_finds_what_the_source_does_not_tell(app, player_for, has_browser):
     write(app, ONE_PAGE_APP)
     with player_for() as player:
-        sequence, said = signin.find(player, "ann", PASSWORD)
+        sequence, said = signin.find(player, Credentials("ann", PASSWORD))
     assert "in a browser" in said
     assert ask_after(player_for, sequence, "/api.php").body == b"[1]"
 
@@ -119,7 +120,7 @@ def test_a_browser_finds_what_the_source_does_not_tell(app, player_for, has_brow
 def failure(app, player_for, files, password=PASSWORD):
     write(app, files)
     with player_for() as player, pytest.raises(Red) as raised:
-        signin.find(player, "ann", password)
+        signin.find(player, Credentials("ann", password))
     return str(raised.value)
 
 
@@ -143,3 +144,31 @@ def test_a_right_password_that_opens_nothing_is_no_sign_in(app, player_for, no_b
     home = f"echo empty($_SESSION['in']) ? '<p>Hello</p>' : '{then}';"
     once = "unset($_SESSION['in']);" * ("approval" in then)
     assert why in failure(app, player_for, {"index.php": home + once, "login.php": FORM})
+
+
+ECHOING = {
+    "index.php": HOME % '<a href="/door.php">Sign in</a>' + "echo @$_SESSION['typed'];",
+    "door.php": "$_SESSION['typed'] = @$in['k'];" + FORM,
+}
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_init_drafts_the_sign_in_and_no_report_has_the_password(app, exists):
+    write(app, ECHOING)
+    if exists:
+        app.requests("/whoami.php")
+    crawl = ["--crawl", "--limit", "20"] * exists
+    said = app.run("replay:init", "--user", "ann", "--password", PASSWORD, *crawl).text
+    assert "Signed in by POST /door.php with u and k" in said
+    draft = app.path / ("booster-replay.signin.jsonnet" if exists else "replay.jsonnet")
+    assert PASSWORD in draft.read_text()
+    if exists:
+        assert "after: 'sign in'" in (app.path / "booster-replay.crawl.jsonnet").read_text()
+    said += app.baseline().text
+    assert "HIDDEN_PASSWORD" in app.transcript()
+    assert "s3cret" not in said + "".join(each.read_text() for each in app.out.iterdir())
+
+
+def test_a_user_without_a_password_is_refused(app):
+    app.php("index.php", "")
+    assert "Add --password" in app.run("replay:init", "--user", "ann", code=2).text

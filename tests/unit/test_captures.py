@@ -15,6 +15,7 @@ from pipeline.proxy import fields, har
 from pipeline.replay import encode
 from pipeline.requestfile.request import Request
 from pipeline.requestfile.spellings import decoded
+from pipeline.sandbox.origin import Origin
 
 PLACES = {
     "attribute": lambda v: (
@@ -130,3 +131,12 @@ def test_an_upload_that_the_har_has_spoilt_gets_a_todo(tmp_path):
 )
 def test_a_value_with_a_random_part_is_taken_to_vary(value, varies):
     assert captures.varies("x", value) is varies
+
+
+def test_the_address_in_a_har_becomes_that_of_the_served_app():
+    sent = [("Origin", "http://live.test")]
+    entry = har.Entry("POST", "http://live.test/", sent, "application/json", status=204)
+    entry.request_body = b'{"back": "http://live.test/cart"}'
+    (draft,) = browsing.requests([entry], None, Origin("https://shop.test"))
+    assert draft["headers"] == {"Origin": "https://shop.test"}
+    assert draft["json"] == {"back": "https://shop.test/cart"}
