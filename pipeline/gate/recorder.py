@@ -89,6 +89,7 @@ def record(
                 check.run(site)
             if again:
                 site.run("exit")  # so that process ids vary, as they do between the sides
+                site.clock.run_late()
             serving.serve(site, setup)
             began[site] = time.monotonic()
             yield site

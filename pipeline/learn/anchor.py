@@ -8,7 +8,8 @@ from pipeline import pattern
 
 _CONTEXT_BYTES = 160
 _MOST_WORDS = 8
-_STEP = re.compile(rb"\s+|\d+(?![A-Za-z])|\w[\w-]*|.", re.DOTALL)
+_STEP = re.compile(rb"\s+|%[0-9A-F]{2}(?:\w[\w-]*)?|\d+(?![A-Za-z])|\w[\w-]*|.", re.DOTALL)
+_ESCAPE = re.compile(rb"%[0-9A-F]{2}|")  # it goes with the word after it, which has no other start
 _TOKEN = re.compile(rb"(?=.*\d)[0-9a-f]{8,}|(?=(?:.*\d){3})[A-Za-z0-9]{16,}")
 _NAMES_NOTHING = re.compile(
     rb"(?i)value|content|class|type|hidden|input|name|id|data|href|src|span|div|td|tr|li|em|"
@@ -16,13 +17,20 @@ _NAMES_NOTHING = re.compile(
 )
 
 
+def _word(step: bytes) -> bytes:
+    return _ESCAPE.sub(b"", step, 1)
+
+
 @lru_cache(1 << 14)
 def _names(step: bytes) -> bool:
-    return not (_NAMES_NOTHING.fullmatch(step) or _TOKEN.fullmatch(step))
+    word = _word(step)
+    return bool(word) and not (_NAMES_NOTHING.fullmatch(word) or _TOKEN.fullmatch(word))
 
 
 @lru_cache(1 << 14)
 def _step(text: bytes) -> str:
+    if (word := _word(text)) != text:
+        return text[:3].decode() + _step(word)
     if text.isspace():
         return r"\s+"
     if text.isdigit():
@@ -60,7 +68,7 @@ def before(
         patterns.append("(?m:^)" if in_line else r"\A")
     if not naming:
         return patterns, "", len(patterns)
-    return patterns, steps[naming[0]].decode(), naming[0] + 1
+    return patterns, _word(steps[naming[0]]).decode(), naming[0] + 1
 
 
 def joined(patterns: Sequence[str]) -> str:

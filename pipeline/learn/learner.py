@@ -6,6 +6,7 @@ requests that showed the value, as nothing is known of any others.
 """
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -148,10 +149,11 @@ class Learner:
         if form.name.encode() not in text:
             return
         found = self._varying.get(place[:2], Findings())
-        varying = {spot.start for spot in found.spots}
+        starts = [spot.start for spot in found.spots]
         finder = _pattern({(self._shape(form, self._sightings[form]), form.after): [form.anchor]})
         for start, end in pattern.compiled(finder).spans(text):
-            if start not in varying and not found.is_troubled(start):
+            last = bisect_right(starts, start) - 1
+            if (last < 0 or found.spots[last].end <= start) and not found.is_troubled(start):
                 yield Steady(place, anchor.context(text, start, place.is_head), text[start:end])
 
     def _for_tokens(

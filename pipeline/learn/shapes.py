@@ -109,6 +109,7 @@ def sized(places: Collection[Sequence[bytes]]) -> str:
     values = [[*map(float, samples)] for samples in places]
     margin = max((max(v) - min(v)) * _MARGINS.get(len(v), _LEAST_MARGIN) for v in values)
     least, most = min(map(min, values)), max(map(max, values))
+    margin = max(margin, 9 * most * any(map(is_a_code, places)))
     # Of numbers that are drawn from 0 upwards, one in 10,000 is more than four digits shorter.
     fewest = max(len(str(int(max(0, least - margin)))), min(digits) - 4)
     top = str(int(most + margin))

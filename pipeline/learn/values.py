@@ -64,9 +64,10 @@ class Spot:
 def spots(text: bytes, start: int, samples: Sequence[bytes]) -> list[Spot]:
     """The first sample stands in the text at `start`. Nothing is found if one is a word."""
     end, before = start + len(samples[0]), text[max(0, start - 120) : start]
-    if (hashed := _BEFORE_A_HASH.search(before)) and len({*map(len, samples)}) == 1:
+    sizes = {len(sample.replace(b"\\/", b"/")) for sample in samples}
+    if (hashed := _BEFORE_A_HASH.search(before)) and len(sizes) == 1:
         cost = r"\d\d\$" if hashed["cost"] else ""  # PHP 8.4 raised the default
-        shape = f"{cost}[./+A-Za-z0-9]{{{end - start}}}"
+        shape = rf"{cost}(?:[./+A-Za-z0-9]|\\/){{{sizes.pop()}}}"
         start -= len(hashed["cost"] or b"")
         return [Spot(start, end, TOKEN, shape, "a password hash", tuple(samples))]
     found = _in(tuple(samples)) or ()

@@ -15,6 +15,11 @@ class Clock:
         # of looks differs between PHP versions, so fractions of a second cannot be the same on
         # both sides. They are made to vary between runs too, where replay:learn can see it.
         self._tick_ns = random.randrange(1000, 2000)
+        self._start_ms = 1
+
+    def run_late(self) -> None:
+        """For a second run, whose fractions of a second must not meet the first's by chance."""
+        self._start_ms = 106
 
     def variables(self, opened_at: int, php: Php) -> dict[str, str]:
         """The environment in which a process has this clock. `opened_at` is a real time."""
@@ -33,7 +38,7 @@ class Clock:
 
     def ticks(self, second: int) -> bytes:
         """What sets libfaketime's counter to that second."""
-        nanoseconds = second * 10**9 + random.randrange(10**6, 2 * 10**8)
+        nanoseconds = second * 10**9 + self._start_ms * 10**6 + random.randrange(90 * 10**6)
         return struct.pack("<Q", nanoseconds // self._tick_ns)
 
     def seed(self, second: int, of: str) -> str:

@@ -22,6 +22,7 @@ PAGES = {
     "uuid": lambda r: f'{{"total":"«","request":"{uuid.UUID(int=r.getrandbits(128))}","n":"»"}}',
     "joined": lambda r: f"ref: «-{r.randbytes(6).hex()}-»-{r.randbytes(6).hex()}",
     "uniqid": lambda r: f'<div id="widget{r.getrandbits(51) | 1 << 51:x}">«</div>»',
+    "in a URL": lambda r: f"?s=«%22iv%22%3A%22{r.randbytes(8).hex()}%22%2C%22n%22%3A%22»",
     "alone": lambda r: f"{r.randbytes(20).hex()}\n«\n»",
     "a steady twin": lambda r: (
         f'<i name=sum value="«{"c" * 30}"><i name=key value="{r.randbytes(16).hex()}">»'

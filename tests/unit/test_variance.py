@@ -49,6 +49,8 @@ VALUES = {
     "hex": lambda r: r.randbytes(8).hex(),
     "sharded": sharded,
     "word": lambda r: f"files/{letters(r, string.ascii_lowercase, 8)}.txt",
+    "bcrypt in JSON": lambda r: "$2y$10$" + letters(r, ALPHANUMERIC + "./", 53).replace("/", "\\/"),
+    "a large number": lambda r: str(r.randrange(1 << 31)),
     "bcrypt": lambda r: "$2y$10$" + letters(r, ALPHANUMERIC + "./", 53),
 }
 
