@@ -162,6 +162,8 @@ class Ladder:
 
     def show_table(self, page: Path | None) -> None:
         rungs = self._rungs()
+        if page:
+            console.say(Styled(f"The whole ladder: {page}", "dim"))
         console.say(Styled(f"\n{'Hop':<12}Result", "bold"))
         previous = self.old_app().version
         for version in self.hops():
@@ -171,8 +173,6 @@ class Ladder:
                 result = Styled(rung.outcome, "green" if rung.passed else "red")
             console.say(f"{previous} -> {version}  ", result)
             previous = version
-        if page:
-            console.say(Styled(f"The whole ladder: {page}", "dim"))
 
     def _subject(self) -> str:
         return sealed.digest(self._digest(), self.working.requests.outline().fingerprint)
