@@ -71,7 +71,7 @@ def reach(verdict: Verdict) -> str:
     ran = ""
     if lines.lines:
         share = percent(lines.run, lines.lines)
-        ran = f"ran {lines.run:,} of {count(lines.lines, 'line')} ({share}), and "
+        ran = f"ran {lines.run:,} of {count(lines.lines, 'line')} ({share}) on the old PHP, and "
     text = (
         f"Reach: the requests {ran}loaded {loaded:,} of the app's "
         f"{count(verdict.context.own_files, 'PHP file')}."

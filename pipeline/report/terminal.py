@@ -143,7 +143,8 @@ def _groups(verdict: Verdict, first: Difference | None, width: int) -> _List:
     groups, advice = verdict.groups, ""
     answers = {each.number: each for each in verdict.differences}
     if any(
-        each.answered and len({*each.status}) == 1 and not each.noise for each in answers.values()
+        each.answered and len({*each.status}) == 1 and not (each.noise or each.has_fatal)
+        for each in answers.values()
     ):
         what, which = "a group that", ("--groups", "N")
         if len(answers) == len(groups) == 1:
@@ -176,6 +177,10 @@ def _details(
 ) -> Iterator[str]:
     if group.why:
         yield render(_INDENT, group.why)
+    places = [work.place(each) for each in group.errors[:1]]
+    fix = next((each.fix for each in verdict.forecast if work.place(each.cause) in places), "")
+    if fix:
+        yield render(_INDENT, fix)
     if group.more:
         yield render(_INDENT, f"Also: {'; '.join(group.more)}")
     if example and not group.knock_on:
@@ -194,14 +199,19 @@ def _work(verdict: Verdict, width: int) -> _List:
         command = work.accept(verdict, "--files", broken[0])
         advice = render(Styled(f"To accept a file or a folder that is never run: {command}", "dim"))
     heading = f"Code that PHP {short(verdict.php)} cannot run, most requests first:"
-    items = [_line(each, width) for each in lines[:_MOST_LISTED]]
-    return _List(render(Styled(heading, "bold")), items, len(lines), advice)
+    folded = work.folded(lines)
+    items = [_line(first, len(rest), width) for first, *rest in folded[:_MOST_LISTED]]
+    return _List(render(Styled(heading, "bold")), items, len(folded), advice)
 
 
-def _line(each: Work, width: int) -> _Item:
+def _line(each: Work, others: int, width: int) -> _Item:
     error, (_, *source) = each.cause.error, sentences.cause(each.cause)
     why = f" (forecast, {count(len(each.requests), 'request')})" if each.requests else ""
-    lead = f"  {error.file}:{error.line}{why}: ", Styled(error.message, "yellow" if why else "red")
+    more = f" and {count(others, 'more line')}" * bool(others)
+    lead = (
+        f"  {error.file}:{error.line}{why}{more}: ",
+        Styled(error.message, "yellow" if why else "red"),
+    )
     details = [_within(width, "    ", line) for line in source]
     details += [render(f"      {each.fix}")] * bool(each.fix)
     return _Item(_within(width, *lead), _within(2 * width, *lead) + "".join(details))

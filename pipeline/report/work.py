@@ -1,11 +1,14 @@
 """The one list of lines to mend, and the commands that repeat a difference."""
 
 import shlex
+from collections import defaultdict
 
 from msgspec.structs import replace
 
 from pipeline.compare.verdict import Cause, Verdict, Work
 from pipeline.recording.model import short
+
+_MOST_UNFOLDED = 20
 
 
 def lines(verdict: Verdict) -> list[Work]:
@@ -21,6 +24,15 @@ def lines(verdict: Verdict) -> list[Work]:
         requests = sorted({*known.requests, *each.requests})
         found[place(each.cause)] = replace(known, requests=requests, fix=known.fix or each.fix)
     return sorted(found.values(), key=lambda each: -len(each.requests))
+
+
+def folded(every: list[Work]) -> list[list[Work]]:
+    """In a long list, lines with one message stand together: one edit often mends them all."""
+    found: dict[object, list[Work]] = defaultdict(list)
+    for at, each in enumerate(every):
+        is_alone = len(every) <= _MOST_UNFOLDED or each.state == "fails"
+        found[at if is_alone else (each.state, each.cause.error.message)].append(each)
+    return list(found.values())
 
 
 def place(cause: Cause) -> tuple[str, int]:

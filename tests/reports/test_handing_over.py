@@ -28,7 +28,7 @@ def fatal(line):
 
 @pytest.mark.parametrize(("width", "height"), [(120, 40), (80, 40), (200, 30)])
 def test_forty_causes_fit_one_screen_and_point_to_the_rest(tmp_path, width, height):
-    forecast = [Foreseen("lib/more.php", n, "count(): no", "Test it.", [1]) for n in range(1, 41)]
+    forecast = [Foreseen("lib/more.php", n, f"No {n}", "Test it.", [1]) for n in range(1, 41)]
     verdict = judged(
         [("<p>page</p>\n" * 50, fatal(n)) for n in range(1, 41)],
         code="count($rows);\n" * 50,
@@ -51,6 +51,12 @@ def test_what_fails_cannot_run_and_will_fail_is_one_list_with_most_requests_firs
         ("lib/page.php", "fails", [1, 2], "Test it first."),
         ("a.php", "cannot run", [], ""),
     ]
+
+
+def test_many_lines_with_one_message_are_one_item(tmp_path):
+    forecast = [Foreseen("a.php", n, "Not static", "Make it so.", [1]) for n in range(1, 200)]
+    verdict = judged([("1", "0")], explained=Explained(forecast))
+    assert "a.php:1 (forecast, 1 request) and 198 more lines" in printed(verdict, tmp_path)
 
 
 def test_a_forecast_alone_is_a_caution(tmp_path):
