@@ -1,7 +1,7 @@
 <?php
 // Finds the files that do not compile, among those listed (NUL-separated) in the first argument.
 // Prints the path, the line and the message of each, NUL-separated. Exits with 1 if a file could
-// not be checked.
+// not be checked. Warnings are printed in the same way, with their level after the line.
 // `php -l` costs a process a file, so a child compiles them in bulk, and `php -l` judges only the
 // file at which a child stopped.
 
@@ -121,11 +121,16 @@ class HopgateLint
 
 $paths = array_values(array_filter(explode("\0", file_get_contents($argv[1])), 'strlen'));
 
-// The child. Its last line is the number of the file that it stopped at, or "next" and a number.
+// The child. Its last line starts with the number of the file that it stopped at, or with "next".
 if (isset($argv[2])) {
     stream_wrapper_register('hopgate', 'HopgateSource');
     // A PHP that would run what it compiles ends here, before it sees the app's code.
     HopgateSource::compile('<?php exit;', 'trial');
+    set_error_handler(function ($level, $message, $file, $line) {
+        if (preg_match('~^hopgate://(\d+)$~', $file, $number)) {
+            echo "$number[1] $line ", $level === E_DEPRECATED ? 'deprecated' : 'warning', ' ', strtr($message, "\0\n", '  '), "\n";
+        }
+    });
     for ($at = (int) $argv[2]; $at < count($paths) && memory_get_usage() < HopgateSource::MOST_MEMORY; $at++) {
         echo "$at\n";
         $source = file_get_contents($paths[$at][0] === '/' ? $paths[$at] : "./$paths[$at]");
@@ -145,7 +150,12 @@ $bulk = "$php -d display_errors=0 " . HopgateLint::quoted(__FILE__) . ' ' . Hopg
 $allChecked = true;
 $at = 0;
 while ($at < count($paths)) {
-    $last = (string) exec("$bulk $at 2>/dev/null");
+    $lines = array();
+    $last = (string) exec("$bulk $at 2>/dev/null", $lines);
+    foreach (preg_grep('/^\d+ \d+ \w+ /', $lines) as $line) {
+        $warning = explode(' ', $line, 4);
+        echo $paths[$warning[0]], "\0$warning[1] $warning[2]\0$warning[3]\0";
+    }
     if (preg_match('/^next (\d+)$/', $last, $next) && $next[1] > $at) {
         $at = (int) $next[1];
     } else {

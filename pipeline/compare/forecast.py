@@ -18,12 +18,16 @@ class Refusal:
     warning: re.Pattern[str]
     since: str  # the first PHP that refuses it
     fix: str
+    is_removed: bool
 
 
 @cache
 def _table() -> list[Refusal]:
     rows = assets.table("forecast")["refusal"]
-    return [Refusal(re.compile(row["warning"]), row["since"], row["fix"]) for row in rows]
+    return [
+        Refusal(re.compile(row["warning"]), row["since"], row["fix"], "is_removed" in row)
+        for row in rows
+    ]
 
 
 @lru_cache(4096)
@@ -59,7 +63,7 @@ def foreseen(
         row, moved = refusal(error, old_php), moves(error.file)
         if not (row and moved) or compare(row.since, short(new_php)) > 0:
             return None
-        if moved.is_edited(error.line):
+        if moved.is_edited(error.line) or (row.is_removed and error.file in findings.files):
             return None
         place = error.file, moved.today(error.line) or 0
         found.setdefault(place, Foreseen(*place, error.message, row.fix, []))

@@ -91,7 +91,10 @@ class Explainer:
 
         left_out = {(error.file, error.line) for error in new.broken}
         if old.source != new.source:
-            left_out |= forecast.got_past(routes, stopped_at)
+            unloadable = {error.file for error in new.broken}  # no request has come past those
+            left_out |= {
+                at for at in forecast.got_past(routes, stopped_at) if at[0] not in unloadable
+            }
         return [each for each in listed if (each.file, each.line) not in left_out]
 
     def _with_causes(self, explained: Explained, differing: list[int]) -> Explained:

@@ -12,7 +12,7 @@ from pipeline.code.files import checked, is_library
 from pipeline.code.probe import Listing, Probe, ProbedFile
 from pipeline.replay.observers.code import CodeCheck
 from pipeline.runtime.protocol import APP, in_tree
-from pipeline.sandbox.probe_map import MAP, TRACED
+from pipeline.sandbox.probe_map import MAP, TRACED, WARNINGS
 from pipeline.sandbox.site import SiteSpec, opened
 from pipeline.workspace import sealed, state, tree
 from pipeline.workspace.tree import FileInfo, Tree
@@ -50,7 +50,8 @@ def probed(spec: SiteSpec, traced: bool = False) -> SiteSpec:
         if copies != known:
             sealed.save(spec.logs / f"probes-{version}", copies, state.own_build())
             sealed.save(spec.logs / f"probed-{version}", edited)  # so that the store keeps them
-        refused = _uncompilable(spec, edited)
+        check = _compiled(spec, code | edited)
+    refused = {error.file for error in check.uncompilable()}
     files, unprobed = [], []
     for path, key in keys.items():
         name, copy = console.printable(path), copies[key]
@@ -60,7 +61,11 @@ def probed(spec: SiteSpec, traced: bool = False) -> SiteSpec:
         elif copy.probes:
             files.append(ProbedFile(name, _first_id(key), copy.probes, path in edited))
     listing = Listing(sorted(files, key=lambda file: file.first_id), sorted(unprobed))
-    support = {MAP: msgspec.msgpack.encode(listing)} | ({TRACED: b""} if traced else {})
+    support = {
+        MAP: msgspec.msgpack.encode(listing),
+        WARNINGS: msgspec.msgpack.encode(check.warnings()),
+    }
+    support |= {TRACED: b""} if traced else {}
     return replace(
         spec,
         files=spec.files | tree.under(in_tree(APP), edited),
@@ -99,10 +104,10 @@ def _made(
     return _Copy(stored.content, stored.size, made.probes)
 
 
-def _uncompilable(spec: SiteSpec, edited: Tree) -> set[str]:
+def _compiled(spec: SiteSpec, code: Tree) -> CodeCheck:
     """Asks this PHP, in a sandbox that has no services."""
     key = sealed.digest(state.own_build(), spec.php.build, spec.serve.ini)
-    check = CodeCheck(edited, spec.logs / f"compile-probed-{spec.php.version}", key)
+    check = CodeCheck(code, spec.logs / f"compile-probed-{spec.php.version}", key)
     if check.unseen:
         alone = replace(
             spec,
@@ -113,4 +118,4 @@ def _uncompilable(spec: SiteSpec, edited: Tree) -> set[str]:
         )
         with opened(alone) as site:
             check.run(site)
-    return {error.file for error in check.uncompilable()}
+    return check

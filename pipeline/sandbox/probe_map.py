@@ -5,14 +5,21 @@ from functools import lru_cache
 import msgspec
 
 from pipeline.code.probe import Listing, ProbeMap
+from pipeline.recording.model import PhpError
 from pipeline.sandbox.site import SiteSpec
 
-MAP, TRACED = "probes.map", "probes.traced"
+MAP, TRACED, WARNINGS = "probes.map", "probes.traced", "probes.warnings"
 
 
 def of(spec: SiteSpec) -> ProbeMap:
     """An empty one, if the site has no probes."""
     return _decoded(spec.support_files.get(MAP, b""))
+
+
+def compile_warnings(spec: SiteSpec) -> list[PhpError]:
+    """What its PHP says of each file as it compiles it."""
+    data = spec.support_files.get(WARNINGS)
+    return msgspec.msgpack.decode(data, type=list[PhpError]) if data else []
 
 
 @lru_cache(2)

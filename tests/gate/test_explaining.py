@@ -28,7 +28,8 @@ def forecast(app):
 
 def faulty(app):
     app.php("index.php", FAULTY)
-    app.php("start.php", "$items = null;")
+    guarded = "function_exists('get_magic_quotes_gpc') && get_magic_quotes_gpc();"
+    app.php("start.php", f"$items = null; {guarded}")
     app.requests("/", "/?more")
 
 
@@ -37,7 +38,7 @@ def test_the_first_hop_foresees_every_fatal_and_later_ones_only_what_is_left(app
     assert "to see why" not in app.hop(code=1).err
     assert forecast(app) == [(4, [1, 2]), (5, [1, 2]), (7, [2])]
     assert (app.report()["reach"]["lines_run"], app.report()["reach"]["lines"]) == (7, 8)
-    assert len(app.report()["baseline_php_errors"]) == 3
+    assert len(app.report()["baseline_php_errors"]) == 4
 
     app.php("start.php", "$items = [];")
     app.php("index.php", "\n\n" + FAULTY)
@@ -47,6 +48,13 @@ def test_the_first_hop_foresees_every_fatal_and_later_ones_only_what_is_left(app
     app.php("index.php", FAULTY.replace("(WORD)", "('WORD')").replace("'word' * 2", "0"))
     assert "with probes" not in app.hop().err
     assert forecast(app) == []
+
+
+def test_each_line_that_will_not_compile_is_named_though_php_stops_at_the_first(app):
+    app.php("text.php", "$a = 'text';\necho $a{0};\necho $a{1};")
+    app.page("error_reporting(0); require 'text.php';")
+    app.hop(code=1)
+    assert ([each["line"] for each in app.report()["broken"]], forecast(app)) == ([3], [(4, [1])])
 
 
 def test_a_saved_recording_carries_the_forecast_and_no_secret(app):

@@ -21,6 +21,7 @@ from pipeline.workspace.tree import Tree
 class _Known(msgspec.Struct, frozen=True):
     names: symbols.Symbols
     faults: dict[bytes, tuple[int, str] | None]  # by a file's hash: the line and the message
+    warnings: dict[bytes, list[PhpError]] = {}  # likewise, and with no file
 
 
 class CodeCheck(Observer):
@@ -44,14 +45,22 @@ class CodeCheck(Observer):
         if not names.functions:
             names = symbols.parse(_php(site, "symbols.php"))
         found: dict[bytes, tuple[int, str]] = {}
+        warnings = {
+            e.content: w for e in self._files.values() if (w := self._known.warnings.get(e.content))
+        }
         fields = iter(_php(site, "compile.php", "to-compile").split(b"\0") if self.unseen else ())
-        for path, line, message in zip(fields, fields, fields, strict=False):
-            found[self._files[path[2:]].content] = (int(line), printable(message))
+        for path, place, message in zip(fields, fields, fields, strict=False):
+            content, (line, _, level) = self._files[path[2:]].content, place.decode().partition(" ")
+            if level:
+                warning = PhpError(level, printable(message), "", int(line))
+                warnings.setdefault(content, []).append(warning)
+            else:
+                found[content] = (int(line), printable(message))
         was = self._known.faults
         faults = {
             e.content: was.get(e.content) or found.get(e.content) for e in self._files.values()
         }
-        self._known = _Known(names, faults)
+        self._known = _Known(names, faults, warnings)
         sealed.save(self._memo, self._known, self._key)
 
     def see(self, turn: Turn, answer: Answer) -> None:
@@ -62,6 +71,14 @@ class CodeCheck(Observer):
             PhpError("fatal", found[1], printable(path), found[0])
             for path, entry in sorted(self._files.items())
             if (found := self._known.faults.get(entry.content))
+        ]
+
+    def warnings(self) -> list[PhpError]:
+        """opcache keeps these from every error handler, so probes cannot see them."""
+        return [
+            msgspec.structs.replace(warning, file=printable(path))
+            for path, entry in sorted(self._files.items())
+            for warning in self._known.warnings.get(entry.content, ())
         ]
 
     def finish(self, summary: Summary) -> Summary:
