@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from pipeline import assets
 
 T = TypeVar("T")
+_A_REAL_GAIN = 3
 
 
 @dataclass(eq=False)
@@ -63,8 +64,9 @@ class Agenda(Generic[T]):
                 return group, taken
         return None
 
-    def reward(self, group: Group[T]) -> None:
-        group.misses = 0
+    def reward(self, group: Group[T], gain: int) -> None:
+        """One more branch, which almost any odd value takes, is little sign of more to come."""
+        group.misses = 0 if gain >= _A_REAL_GAIN else max(group.misses - 2, 0)
         self._queue(group)
 
     def give_up(self, group: Group[T]) -> None:

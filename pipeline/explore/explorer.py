@@ -31,6 +31,7 @@ from pipeline.recording.model import Answer
 
 _UNDER_WAY = 12
 _AT_ONCE = 3  # trials of one group, which share the steps that lead to them
+_A_WARNING = 10  # is worth so many probes
 _USUAL_FROM = 3  # a sort of change that so many links make is the app's housekeeping
 _VARIANTS = ("option", "upload", "values", "value", "address")
 _FOLLOW_UPS = ("read", "job", "repeat", "orphan")
@@ -92,12 +93,17 @@ class Explorer:
             walked, sent = future.result()
             self.sent += sent
             for trial, steps in zip(trials, walked, strict=True):
-                if self._judge(trial, steps):
-                    self.agenda.reward(group)
+                before = self._gains()
+                self._judge(trial, steps)
+                if gain := self._gains() - before:
+                    self.agenda.reward(group, gain)
                 if any(step.is_final for step in steps):
                     self.agenda.give_up(group)
             advance()
         return True
+
+    def _gains(self) -> int:
+        return len(self.ran) + _A_WARNING * len(self._errors)
 
     def _is_wanted(self, trial: Trial) -> bool:
         key = _digest(trial)
@@ -106,11 +112,10 @@ class Explorer:
         self._tried.add(key)
         return True
 
-    def _judge(self, trial: Trial, steps: list[Step]) -> bool:
-        """Whether it gained anything."""
+    def _judge(self, trial: Trial, steps: list[Step]) -> None:
         first, last = len(trial.trail) - trial.new_steps, len(trial.trail) - 1
         if any(step.fault for step in steps[:first]) or len(steps) <= first:
-            return False
+            return
         place, news, is_of_use, end = trial.place, [], False, len(steps)
         place = replace(place, trail=trial.trail[:first], is_odd=place.is_odd or bool(trial.oddity))
         for at, step in enumerate(steps[first:], first):
@@ -141,7 +146,6 @@ class Explorer:
             self._keep(trial, steps[:end], news, place)
         if not (news or is_of_use):
             self.barren.add(_digest(trial))
-        return bool(news)
 
     def _note_failure(self, trial: Trial, step: Step) -> None:
         if (fatal := step.answer.fatal()) and str(fatal) not in self.deaths:

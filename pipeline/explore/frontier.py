@@ -32,7 +32,7 @@ class Frontier:
         """`password` is None where nobody signs in."""
         self._agenda, self._guesses = agenda, guesses
         self._is_static, self._password = is_static, password
-        self._offered: set[object] = set()
+        self._of_a_state: set[object] = set()
         self._of_the_start: set[object] = set()  # offered before anything was stored
         self._words: set[object] = set()
         self._asked: set[str] = set()  # the pages of routes
@@ -41,28 +41,33 @@ class Frontier:
 
     def add(self, kind: str, key: object, place: Place, trials: Iterable[Trial]) -> None:
         is_guest = place.after is None and self._password is not None
-        weight = (_GUEST if is_guest else 1) * (1 + len(place.state) / 8)
-        self._agenda.add(kind, (place.after, key), trials, weight)
+        weight = (_GUEST if is_guest else 1) * (1 + len(place.state) / 6)
+        self._agenda.add(kind, (place.after, key, bool(place.state)), trials, weight)
 
     def offer(self, place: Place, action: Action, bind: Callable[[Action], Action]) -> bool:
         """Whether it is new. `bind` ties its tokens to the answer that showed it."""
         identity = (place.after, action.identity)
-        # An image may keep its address when another file is uploaded.
-        is_redrawn = action.is_embedded and place.writer and identity not in self._of_the_start
-        key = (identity, place.state) if is_redrawn else identity
+        is_of_the_start = identity in self._of_the_start
         if not place.writer:
             self._of_the_start.add(identity)
-        if key in self._offered or len(place.trail) >= LONGEST_TRAIL:
+        # An image may keep its address when another file is uploaded.
+        is_redrawn = bool(action.is_embedded and place.writer)
+        key = (identity, place.state if is_redrawn else ())
+        if is_of_the_start or len(place.trail) >= LONGEST_TRAIL:
             return False
-        self._offered.add(key)
+        if place.writer:
+            if key in self._of_a_state:
+                return False
+            self._of_a_state.add(key)
         if action.is_named("live"):
             return False
         if self._is_static(action.path):
             return self._offer_static(action)
-        shape = (place.after, action.shape)
-        is_newborn = place.writer is not None and self._shapes[shape] > 0
-        counted = (shape, place.writer.label) if place.writer and is_newborn else shape
+        shape, stored = (place.after, action.shape), (place.after, action.shape, "stored")
+        is_newborn = place.writer is not None and self._shapes[shape] + self._shapes[stored] > 0
+        counted = (shape, place.writer.label) if place.writer else shape
         self._shapes[counted] += 1
+        self._shapes[stored] += place.writer is not None
         if self._shapes[counted] > _PER_SHAPE * (3 if is_redrawn else 1):
             return False
         action = self._known(bind(action))
@@ -110,7 +115,10 @@ class Frontier:
         page = (place.after, action.page)
         is_new_page = page not in self._words
         new = [name for name, value in action.words if (page, ((name, value),)) not in self._words]
+        asks = {(page, action.words[:1], name) for name in action.names}
+        asks_anew = not asks <= self._words
         words = sorted(action.words[:6])
+        self._words |= asks
         self._words |= {page, *((page, each) for n in (1, 2) for each in combinations(words, n))}
         if action.is_form:
             return "form", action.shape
@@ -119,7 +127,7 @@ class Frontier:
             return "script" if action.is_scripted else "link", folder
         if new:
             return "link", (action.page, new[0], action.words[0] if len(new) < len(words) else ())
-        return "mix", (action.page, action.names, action.words[:1])
+        return "link" if asks_anew else "mix", (action.page, action.names, action.words[:1])
 
     def _ways(self, place: Place, action: Action, is_first: bool) -> Iterator[Variant]:
         if not action.is_form:

@@ -162,6 +162,7 @@ class Guesses:
             for part in action.path.split("/")
             if re.fullmatch(r"[A-Za-z][\w-]*", part) and not action.path.endswith(".php")
         ]
+        files = [each for each in files if not action.path.endswith(f"/{each}")]
         for name, value in words:
             for slot in self._named_files(name, value, files):
                 own = source.methods(self.text(slot.others[value]))
@@ -175,11 +176,12 @@ class Guesses:
                         action.page, name, path, bool(called)
                     ):
                         continue
-                    moved = self._with_ids(_put(action, slot, other), is_own)
+                    moved = _put(action, slot, other)
                     if called is None:
-                        group = (action.page, name, posixpath.dirname(path))
+                        group = (action.page, name, value)
                         yield Guess("route", group, moved, "", ((name, other),))
                         continue
+                    moved = moved if is_own else self._with_ids(moved)
                     alike = _like(called, source.methods(self.text(path)))
                     for method in alike:
                         words_ = ((name, other), (called.name, method))
@@ -200,12 +202,13 @@ class Guesses:
                     )
                     return
 
-    def _with_ids(self, action: Action, has_them: bool) -> Action:
+    def _with_ids(self, action: Action) -> Action:
         """Another part of the app may ask for other ids."""
         names = {each.name for each in action.fields}
         usual = [name for name, _ in self._ids[action.page].most_common(_MOST_IDS)]
-        more = [Field(QUERY, name, self.shown(name)[0]) for name in usual if name not in names]
-        return action if has_them else action.plus(more)
+        return action.plus(
+            Field(QUERY, name, self.shown(name)[0]) for name in usual if name not in names
+        )
 
 
 def _with(action: Action, fields: list[Field]) -> Action:
