@@ -18,7 +18,7 @@ from pipeline.console import count
 from pipeline.draft.requests import CRAWLED, UNKNOWN_PATH, DraftSequence, numbered
 from pipeline.draft.routes import Route
 from pipeline.errors import HopgateError, Red
-from pipeline.explore import crew, standing, start, trails
+from pipeline.explore import clicking, crew, standing, start, trails
 from pipeline.explore.action import FORM, QUERY, RUN, Action, Field, link
 from pipeline.explore.explorer import App, Explorer
 from pipeline.explore.finds import Find
@@ -44,6 +44,8 @@ from pipeline.workspace import sealed
 
 # A draft has this share of the requests that exploring sent, so a slow app gets a shorter one.
 _DRAFTED_SHARE, _FEWEST_DRAFTED, _MOST_DRAFTED = 1 / 6, 700, 2000
+_BROWSER_FROM, _BROWSER_UNTIL = 1000, 2500  # requests
+_BROWSERS_SHARE = 0.2  # of the time, at most
 _MOST_FAILED = 40
 _STRIDE = 50  # requests between two looks at the app's deaths
 
@@ -90,12 +92,26 @@ def explore(
         begun = hands.give(partial(start.found, app, after, headers)).result()
         explorer = Explorer(app, begun.walker, barren)
         _seed(explorer, file, begun.homes, routes)
-        most, has_more, heard = options.limit or math.inf, True, 0
-        while has_more and explorer.sent < most and time.monotonic() < deadline:
-            has_more = explorer.run(hands, min(most, explorer.sent + _STRIDE), deadline, advance)
-            for death in explorer.deaths[heard:]:
-                hear(death)
-            heard = len(explorer.deaths)
+        most = options.limit or math.inf
+
+        def run(until: float) -> bool:
+            has_more, heard = True, len(explorer.deaths)
+            while has_more and explorer.sent < min(until, most) and time.monotonic() < deadline:
+                stride = min(until, most, explorer.sent + _STRIDE)
+                has_more = explorer.run(hands, stride, deadline, advance)
+                for death in explorer.deaths[heard:]:
+                    hear(death)
+                heard = len(explorer.deaths)
+            return has_more
+
+        run(_BROWSER_FROM)
+        if explorer.sent < most and (left := deadline - time.monotonic()) > 0:
+            wait = clicking.begun(
+                explorer, hands, min(left, 60 * options.minutes * _BROWSERS_SHARE)
+            )
+            run(_BROWSER_UNTIL)
+            wait()
+        has_more = run(math.inf)
     room = min(max(int(explorer.sent * _DRAFTED_SHARE), _FEWEST_DRAFTED), _MOST_DRAFTED)
     chosen, left_out = explorer.finds.chosen(room, begun.probes, begun.warned, _is_drafted(file))
     taken = {str(each.name) for each in file.contents.sequences}

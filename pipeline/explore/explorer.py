@@ -24,7 +24,7 @@ from pipeline.explore.finds import Find, Finds, needed
 from pipeline.explore.frontier import Frontier
 from pipeline.explore.guesses import Guesses
 from pipeline.explore.offers import Offers
-from pipeline.explore.stored import Stored
+from pipeline.explore.stored import READINGS, Stored
 from pipeline.explore.trial import Place, Trial
 from pipeline.explore.walk import Step, Walker
 from pipeline.recording.model import Answer
@@ -34,7 +34,7 @@ _AT_ONCE = 3  # trials of one group, which share the steps that lead to them
 _A_WARNING = 10  # is worth so many probes
 _USUAL_FROM = 3  # a sort of change that so many links make is the app's housekeeping
 _VARIANTS = ("option", "upload", "values", "value", "address")
-_FOLLOW_UPS = ("read", "job", "repeat", "orphan")
+_FOLLOW_UPS = (*READINGS, "repeat", "orphan")
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,11 @@ class Explorer:
                 self._stored.note_read(before, step)
             for guess in self._guesses.after(step.action, new) if new else ():
                 self.frontier.guess(trial.place if is_own else before, guess)
-            if news or trial.kind in ("option", "upload") or trial.kind not in _VARIANTS:
+            if (
+                news
+                or trial.kind in ("option", "upload")
+                or trial.kind not in (*_VARIANTS, "guest")
+            ):
                 place, has_offered = self._expand(place, step)
                 is_of_use |= has_offered
         if end > first:
@@ -176,6 +180,8 @@ class Explorer:
         if step.changes and not action.is_named("job"):
             writer = trial.subject if action is trial.trail[-1] else place.writer or action
             return replace(place, trail=trail, state=trail, writer=writer)
+        if action is self.frontier.sign_out and trial.kind == "guest":
+            return replace(place, trail=trail, state=trail)
         if action.method not in ("GET", RUN) and not action.is_scripted:
             return replace(place, trail=trail, state=trail)
         is_a_page = action.stands_alone and not (action.is_scripted or action.is_embedded)
@@ -195,6 +201,8 @@ class Explorer:
         if is_worth_it and (step.changes or trial.kind not in _VARIANTS):
             self.frontier.vary(trial, bool(step.changes))
         is_a_page = len(trial.trail) == 1 and place.pages[-1:] == (action,)
+        if is_a_page and place.after is None and not self._app.is_static(action.path):
+            self._stored.note_public(action)
         if is_news and is_a_page and b"<script" in step.answer.body:
             self.scripted.setdefault(place.after, {}).setdefault(action.shape, step.url)
         return bool(step.changes)
@@ -245,7 +253,7 @@ class Explorer:
         writes = [
             at
             for at, step in enumerate(steps[: wanted[-1] + 1])
-            if step.changes or step.action.method != "GET"
+            if step.changes or step.action.method != "GET" or step.action is self.frontier.sign_out
         ]
         # The page that a form leads to says whether the app took it.
         onward = [

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import combinations
 
+from pipeline.draft.requests import SIGNS_OUT
 from pipeline.explore import values, variants
 from pipeline.explore.action import BUTTON, CHECKBOX, RUN, Action
 from pipeline.explore.agenda import Agenda
@@ -34,6 +35,7 @@ class Frontier:
         self._is_static, self._password = is_static, password
         self._of_a_state: set[object] = set()
         self._of_the_start: set[object] = set()  # offered before anything was stored
+        self.sign_out: Action | None = None
         self._words: set[object] = set()
         self._asked: set[str] = set()  # the pages of routes
         self._shapes: Counter[object] = Counter()
@@ -72,6 +74,8 @@ class Frontier:
             return False
         action = self._known(bind(action))
         self._guesses.note(action)
+        if place.after and not (place.state or action.is_form) and SIGNS_OUT.search(action.label):
+            self.sign_out = self.sign_out or action
         group: object
         if place.writer and is_newborn:
             # A new record can do all that an old one can, and mostly runs the same lines.
@@ -121,7 +125,7 @@ class Frontier:
         self._words |= asks
         self._words |= {page, *((page, each) for n in (1, 2) for each in combinations(words, n))}
         if action.is_form:
-            return "form", action.shape
+            return "form", (action.page, action.names, action.words[:2])
         if is_new_page:
             folder = action.page.rstrip("/").rpartition("/")[0]
             return "script" if action.is_scripted else "link", folder

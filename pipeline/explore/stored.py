@@ -13,7 +13,9 @@ from pipeline.explore.guesses import Guesses
 from pipeline.explore.trial import Place, Trial
 from pipeline.explore.walk import Change, Step, Walk
 
+READINGS = ("read", "job", "guest")
 _MOST_READERS = 6
+_MOST_AS_A_GUEST = 10
 _MOST_SHOWING = 3
 _MOST_JOBS = 3
 _COMMON = 25  # a file that so many pages run says nothing of what one of them shows
@@ -32,6 +34,7 @@ class Stored:
         self._file_of: dict[int, str] = {}
         self._words: dict[str, frozenset[str]] = {}  # of each file that a page has run
         self._showing: dict[str, list[Action]] = defaultdict(list)  # by the shape of a writer
+        self._public: dict[str, Action] = {}  # one that a guest may read, of each page
         self._jobs: list[Action] = []
         self._done: set[object] = set()
         self._removals: dict[tuple[str | None, str], list[_Removal]] = defaultdict(list)
@@ -64,7 +67,7 @@ class Stored:
         """A script leaves the user on its page. A form's result is often on the one before."""
         pages = trial.place.pages[::-1][: 1 if trial.subject.is_scripted else 2]
         showing = tuple(self._showing.get(trial.subject.shape, ()))
-        if trial.kind in ("read", "job", "orphan"):
+        if trial.kind in (*READINGS, "orphan"):
             pages = showing = ()
         return Walk(trial.place.after, trial.trail, pages, showing)
 
@@ -82,6 +85,8 @@ class Stored:
         if trial.kind in ("form", "upload", "values") or has_gained:
             add("job", shape, place, self._run_jobs(trial, place))
             add("read", shape, place, self._read(trial, place, self._files(step.probes), tables))
+        if place.after and has_gained and trial.subject.is_named("rights"):
+            add("guest", shape, place, self._as_a_guest(trial, place))
         if self._is_new("repeat", shape):
             twice = [(*place.trail, step.action), trails.reopened(place.trail)]
             found = [Trial("repeat", place, each, "twice") for each in twice if each]
@@ -92,6 +97,14 @@ class Stored:
     def _run_jobs(self, trial: Trial, place: Place) -> Iterator[Trial]:
         if jobs := self._jobs[:_MOST_JOBS]:
             yield self._then("job", trial, place, jobs)
+
+    def _as_a_guest(self, trial: Trial, place: Place) -> Iterator[Trial]:
+        if (leaving := self._frontier.sign_out) and self._public:
+            pages = list(self._public.values())[:_MOST_AS_A_GUEST]
+            yield self._then("guest", trial, place, [*trails.sources(leaving), leaving, *pages])
+
+    def note_public(self, action: Action) -> None:
+        self._public.setdefault(action.page, action)
 
     def _read(
         self, trial: Trial, place: Place, files: list[str], tables: list[str]

@@ -14,6 +14,7 @@ from pipeline.explore.action import (
     FILE,
     FORM,
     HEADER,
+    HIDDEN,
     PATH,
     QUERY,
     RUN,
@@ -26,6 +27,7 @@ from pipeline.explore.action import (
 from pipeline.recording.model import Answer
 from pipeline.requestfile.checks import PLACEHOLDER
 
+_KEPT_AS_THEY_ARE = ("json", "body", "files", "cookies", "capture")
 _SCRIPTED = {"X-Requested-With": "XMLHttpRequest"}
 
 
@@ -129,18 +131,21 @@ def adopted(request: Mapping[str, Any]) -> Action:
     for place, values in ((QUERY, listed), (FORM, request.get("form", {}))):
         items = values.items() if isinstance(values, dict) else values
         fields += [Field(place, name, value) for name, value in items]
-    fields += [Field(HEADER, k, v, CAPTURED) for k, v in request.get("headers", {}).items()]
+    headers = request.get("headers", {})
+    fields += [Field(HEADER, k, v, CAPTURED) for k, v in headers.items() if k not in _SCRIPTED]
     return Action(
         request.get("method", "GET"),
         path,
         tuple(map(_adopted, fields)),
+        is_scripted=_SCRIPTED.keys() <= headers.keys(),
         is_form="form" in request,
-        rest={key: request[key] for key in ("json", "body", "files", "capture") if key in request},
+        rest={key: request[key] for key in _KEPT_AS_THEY_ARE if key in request},
     )
 
 
 def _adopted(field: Field) -> Field:
     if PLACEHOLDER.search(field.value):
         return field._replace(kind=CAPTURED)
+    field = field._replace(kind=HIDDEN) if field.kind == VARYING else field  # it had no capture
     is_text = field.place == FORM and (not field.value or " " in field.value)
     return field._replace(kind="text") if is_text else field
