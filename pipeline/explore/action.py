@@ -146,7 +146,9 @@ def _reads_as_words(value: str) -> bool:
 
 
 def pairs(place: str, query: str) -> list[Field]:
-    parts = (part.partition("=") for part in query.split("&") if part)
+    parts = (
+        part.partition("=") for part in query.split("&") if part and not _TIMESTAMP.fullmatch(part)
+    )
     return [
         given(place, _unquoted(name), _unquoted(value))
         if equals

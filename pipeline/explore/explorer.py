@@ -34,6 +34,8 @@ _AT_ONCE = 3  # trials of one group, which share the steps that lead to them
 _A_WARNING = 10  # is worth so many probes
 _USUAL_FROM = 3  # a sort of change that so many links make is the app's housekeeping
 _VARIANTS = ("option", "upload", "values", "value", "address")
+# Unless these run something new, their answers offer nothing new either.
+_ONLY_FOR_NEWS = ("values", "value", "address", "route", "parameter", "guest", "repeat")
 _FOLLOW_UPS = (*READINGS, "repeat", "orphan")
 
 
@@ -139,11 +141,7 @@ class Explorer:
                 self._stored.note_read(before, step)
             for guess in self._guesses.after(step.action, new) if new else ():
                 self.frontier.guess(trial.place if is_own else before, guess)
-            if (
-                news
-                or trial.kind in ("option", "upload")
-                or trial.kind not in (*_VARIANTS, "guest")
-            ):
+            if news or trial.kind not in _ONLY_FOR_NEWS:
                 place, has_offered = self._expand(place, step)
                 is_of_use |= has_offered
         if end > first:

@@ -60,7 +60,7 @@ def sent(html):
             "<b data-target='d.php' data-Row=2></b>",
             {"method": "POST", "path": "/d.php", "form": {"row": "2"}},
         ),
-        ("<b data-options='{\"url\": \"\\/e?x=1\"}'></b>", {"path": "/e?x=1"}),
+        ('<b data-options=\'{"url": "\\/e?x=1"}\'></b>', {"path": "/e?x=1"}),
     ],
 )
 def test_what_a_script_would_send(html, expected):
