@@ -14,12 +14,11 @@ from pipeline.draft.requests import TOKEN_NAME
 QUERY, FORM, HEADER, PATH = "query", "form", "header", "path"
 # Kinds of field, beside the types of <input>.
 HIDDEN, SELECT, BUTTON, FILE, CHECKBOX = "hidden", "select", "submit", "file", "checkbox"
-BARE = "bare"  # a name in a query, with no =
 VARYING = "varying"  # it must be captured from the answer that showed it
 CAPTURED = "captured"  # its value holds a placeholder already
-_CHOSEN = (HIDDEN, SELECT, BUTTON, FILE, CHECKBOX, BARE, VARYING, CAPTURED, "radio")
+_CHOSEN = (HIDDEN, SELECT, BUTTON, FILE, CHECKBOX, VARYING, CAPTURED, "radio")
 _IS_DATA = re.compile(r"^$|^-?\d|\d{2}|[\s%+@]|.{60}")
-_TIMESTAMP = re.compile(r"[12]\d{9}")
+_TIMESTAMP = re.compile(r"(?<!\d)1[4-9]\d{8}(?!\d)")
 
 
 class Token(NamedTuple):
@@ -29,7 +28,7 @@ class Token(NamedTuple):
 
 class Field(NamedTuple):
     place: str
-    name: str
+    name: str  # empty for a part of a query that has no =
     value: str = ""  # of a file, the name of a sample
     kind: str = HIDDEN
     options: tuple[str, ...] = ()
@@ -62,6 +61,8 @@ class Action:
     @cached_property
     def page(self) -> str:
         """The path, whatever its ids."""
+        if self.method == RUN:
+            return self.path
         parts = self.path.removesuffix("index.php").split("/")
         return "/".join("#" if "." not in p and p and is_data(p) else p for p in parts)
 
@@ -134,7 +135,7 @@ def _general(name: str) -> str:
 def given(place: str, name: str, value: str) -> Field:
     """A value that the page chose, and no person."""
     is_a_name = _reads_as_words(value) and not TOKEN_NAME.search(name)
-    varies = (captures.varies(name, value) and not is_a_name) or _TIMESTAMP.fullmatch(value)
+    varies = (captures.varies(name, value) and not is_a_name) or _TIMESTAMP.search(value)
     return Field(place, name, value, VARYING if varies else HIDDEN)
 
 
@@ -152,7 +153,7 @@ def pairs(place: str, query: str) -> list[Field]:
     return [
         given(place, _unquoted(name), _unquoted(value))
         if equals
-        else Field(place, _unquoted(name), kind=BARE)
+        else given(place, "", _unquoted(name))
         for name, equals, value in parts
     ]
 

@@ -1,7 +1,8 @@
 """What to try next: the cheapest group, where a group grows dearer while it gains nothing."""
 
 import heapq
-from collections import Counter, deque
+import math
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,6 +12,7 @@ from pipeline import assets
 
 T = TypeVar("T")
 _A_REAL_GAIN = 3
+_FIRST_LUCK, _LEAST_LUCK, _RECENT = 0.5, 0.04, 40
 
 
 @dataclass(eq=False)
@@ -28,7 +30,9 @@ class Group(Generic[T]):
 class Agenda(Generic[T]):
     def __init__(self) -> None:
         self._groups: dict[Hashable, Group[T]] = {}
-        self._heap: list[tuple[float, int, Group[T]]] = []
+        self._heaps: dict[str, list[tuple[float, int, Group[T]]]] = defaultdict(list)  # by kind
+        # The share of each kind's recent trials that gained. A kind may have groups without end.
+        self._luck: dict[str, float] = defaultdict(lambda: _FIRST_LUCK)
         self._tickets = 0
 
     def add(self, kind: str, key: Hashable, trials: Iterable[T], weight: float = 1) -> None:
@@ -45,11 +49,14 @@ class Agenda(Generic[T]):
         group.ticket = self._tickets
         if group.waiting and group.misses < group.patience:
             cost = group.cost * (1 + group.misses / 2)
-            heapq.heappush(self._heap, (cost, group.ticket, group))
+            heapq.heappush(self._heaps[group.kind], (cost, group.ticket, group))
+
+    def _cost(self, kind: str) -> float:
+        return self._heaps[kind][0][0] / math.sqrt(self._luck[kind] + _LEAST_LUCK)
 
     def take(self, most: int, is_wanted: Callable[[T], bool]) -> tuple[Group[T], list[T]] | None:
-        while self._heap:
-            _, ticket, group = heapq.heappop(self._heap)
+        while kinds := [kind for kind, heap in self._heaps.items() if heap]:
+            _, ticket, group = heapq.heappop(self._heaps[min(kinds, key=self._cost)])
             if ticket != group.ticket:
                 continue
             taken: list[T] = []
@@ -59,6 +66,7 @@ class Agenda(Generic[T]):
                 elif is_wanted(trial):
                     taken.append(trial)
             group.misses += len(taken)
+            self._luck[group.kind] *= (1 - 1 / _RECENT) ** len(taken)
             self._queue(group)
             if taken:
                 return group, taken
@@ -66,6 +74,7 @@ class Agenda(Generic[T]):
 
     def reward(self, group: Group[T], gain: int) -> None:
         """One more branch, which almost any odd value takes, is little sign of more to come."""
+        self._luck[group.kind] += min(gain / _A_REAL_GAIN, 1) / _RECENT
         group.misses = 0 if gain >= _A_REAL_GAIN else max(group.misses - 2, 0)
         self._queue(group)
 

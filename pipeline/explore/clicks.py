@@ -106,7 +106,7 @@ class Click:
         if members := javascript.members(data):
             return [given(FORM, name, self.value(each)) for name, each in members.items()]
         found = pairs(FORM, self.value(data).replace(f"{UNKNOWN}&", "&", data[:1] not in "'\""))
-        return [each for each in found if each.kind != "bare" and UNKNOWN not in each.name]
+        return [each for each in found if each.name and UNKNOWN not in each.name]
 
     def value(self, expression: str, depth: int = 0) -> str:
         if depth > _DEEPEST:

@@ -95,9 +95,15 @@ class Explorer:
             walked, sent = future.result()
             self.sent += sent
             for trial, steps in zip(trials, walked, strict=True):
-                before = self._gains()
+                before, forms = self._gains(), self.frontier.forms
                 self._judge(trial, steps)
-                if gain := self._gains() - before:
+                # The first steps of a wizard run the same lines, whatever is chosen.
+                leads_on = self.frontier.forms > forms and not any(each.changes for each in steps)
+                if (
+                    gain := self._gains()
+                    - before
+                    + _A_WARNING * (leads_on and trial.subject.is_form)
+                ):
                     self.agenda.reward(group, gain)
                 if any(step.is_final for step in steps):
                     self.agenda.give_up(group)

@@ -35,6 +35,7 @@ class Frontier:
         self._is_static, self._password = is_static, password
         self._of_a_state: set[object] = set()
         self._of_the_start: set[object] = set()  # offered before anything was stored
+        self.forms = 0  # of distinct shapes
         self.sign_out: Action | None = None
         self._words: set[object] = set()
         self._asked: set[str] = set()  # the pages of routes
@@ -73,7 +74,7 @@ class Frontier:
         if self._shapes[counted] > _PER_SHAPE * (3 if is_redrawn else 1):
             return False
         action = self._known(bind(action))
-        self._guesses.note(action)
+        self._guesses.note(action, bool(place.state))
         if place.after and not (place.state or action.is_form) and SIGNS_OUT.search(action.label):
             self.sign_out = self.sign_out or action
         group: object
@@ -125,6 +126,7 @@ class Frontier:
         self._words |= asks
         self._words |= {page, *((page, each) for n in (1, 2) for each in combinations(words, n))}
         if action.is_form:
+            self.forms += 1
             return "form", (action.page, action.names, action.words[:2])
         if is_new_page:
             folder = action.page.rstrip("/").rpartition("/")[0]
@@ -151,9 +153,12 @@ class Frontier:
             yield Trial(kind, place, place.leading_to(action), how, oddity, varies, 1, is_stale)
 
     def vary(self, trial: Trial, is_accepted: bool) -> None:
-        """Once for each shape, and once more when the app first stores what it sends."""
+        """Once for each page or form, and once more when the app first stores what it sends."""
         place, sent = trial.place, trial.trail[-1]
-        key = (place.after, trial.subject.shape)
+        # Forms that differ only in a hidden word mostly run the same code.
+        words = [each.value for each in sent.fields if each.is_word and each.kind != BUTTON]
+        routing = tuple(words[:2] if sent.is_form else words)
+        key = (place.after, sent.page, routing, sent.names)
         if sent.method == RUN or self._varied.get(key, -1) >= is_accepted:
             return
         self._varied[key] = is_accepted
@@ -161,15 +166,13 @@ class Frontier:
         def add(kind: str, name: object, found: Iterator[Variant]) -> None:
             is_stale = None if is_accepted else partial(self._varied.__getitem__, key)
             trials = self._trials(kind, place, found, trial.subject, is_stale)
-            # Forms that differ only in a hidden word mostly run the same code.
-            self.add(
-                kind, (sent.page, sent.words[:2], sent.names, name, is_accepted), place, trials
-            )
+            self.add(kind, (key, name, is_accepted), place, trials)
 
         for at, each in enumerate(sent.fields):
             is_date = each.is_typed and values.is_date(each)
             if (len(each.options) > 1 and each.kind != BUTTON) or is_date:
-                add("option", each.name, variants.options(sent, at))
+                kind = "value" if is_date and is_accepted else "option"
+                add(kind, each.name, variants.options(sent, at))
         if any(each.kind == CHECKBOX for each in sent.fields):
             add("option", CHECKBOX, variants.ticks(sent))
         if sent.is_form:
@@ -182,7 +185,7 @@ class Frontier:
         action, page = guess.action, (place.after, guess.action.page)
         if action.is_named("live") or (guess.kind == "route" and action.is_named("not_a_page")):
             return
-        words = tuple(sorted(each for each in guess.words if each[0]))
+        words = tuple(sorted(each for each in guess.words if each[0] != "/"))
         is_stale = partial(self._words.__contains__, (page, words) if words else page)
         trail = place.leading_to(action)
         trial = Trial(

@@ -18,7 +18,7 @@ _MOST_IDS = 4
 _MOST_FIELDS = 30
 _MOST_SIBLINGS = 200
 _AFFIX = r"(?:controller|action|page|module|class|view|mod|do|ctrl|\.inc|\.class|[._-])*"
-_PATH = ""  # in place of a field's name, for a part of the path
+_PATH = "/"  # in place of a field's name, for a part of the path
 
 
 class Guess(NamedTuple):
@@ -58,11 +58,11 @@ class Guesses:
     def text(self, path: str) -> str:
         return (self._read(path) or b"").decode(errors="replace")
 
-    def note(self, action: Action) -> None:
+    def note(self, action: Action, needs_a_state: bool) -> None:
         """Remembers the values that a page has shown."""
         for each in action.fields:
             known = self._values[each.name.lower()]
-            if each.token and each.token.source.stands_alone:
+            if each.token and each.token.source.stands_alone and not needs_a_state:
                 self._tokens.setdefault(each.name, each)
             elif each.kind == HIDDEN and each.value:
                 if len(known) < _MOST_VALUES and each.value not in known:

@@ -9,7 +9,6 @@ from pipeline.draft import captures
 from pipeline.draft.requests import DraftRequest, as_form, literal
 from pipeline.explore import action as actions
 from pipeline.explore.action import (
-    BARE,
     CAPTURED,
     FILE,
     FORM,
@@ -99,8 +98,8 @@ def _request(action: Action, fields: list[tuple[Field, str | None]]) -> DraftReq
         if field.place == PATH:
             path = path.replace(field.value, placeholder or field.value)
         elif field.place == QUERY:
-            value = "" if field.kind == BARE else f"={placeholder or actions.quoted(field.value)}"
-            query.append(actions.quoted(field.name) + value)
+            name = field.name and f"{actions.quoted(field.name)}="
+            query.append(name + (placeholder or actions.quoted(field.value)))
         elif field.place == HEADER:
             headers[field.name] = placeholder or _text(field.value)
         elif field.kind == FILE:

@@ -21,9 +21,11 @@ def _table(name: str) -> Any:
 
 
 def is_date(field: Field) -> bool:
-    said = f"{field.hint} {field.value}"
+    if field.value:
+        return bool(DATE.match(field.value))
     named = re.search(_table("typed")["date_names"], f"{field.kind} {field.name}")
-    return bool(named or _FORMAT.search(said) or DATE.match(field.value or field.hint))
+    is_a_part = re.search(r"(?i)(?:(?<!birth)day|month|year|hour|minute|_time)\]?$", field.name)
+    return bool((named and not is_a_part) or _FORMAT.search(field.hint) or DATE.match(field.hint))
 
 
 def fitting(field: Field, password: str = "") -> str:
