@@ -18,6 +18,7 @@ WRITES = [
     ["BEGIN", "INSERT INTO things (name) VALUES ('never')", "ROLLBACK"],
     ["UPDATE orders SET note = 'first' WHERE id = 1", "INSERT INTO visits VALUES ('new', 2)"],
     ["DELETE FROM parts", "INSERT INTO items VALUES (12, 2)"],
+    *[["CREATE TABLE lazy AS SELECT id FROM things", "DELETE FROM lazy", "DELETE FROM bits"]] * 2,
 ]
 NO_WAY_BACK = [["DELETE FROM visits WHERE hits = 1"], ["ALTER TABLE things ADD more INT"]]
 TABLES = {

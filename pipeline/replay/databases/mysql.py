@@ -39,7 +39,8 @@ class Mysql:
 
     def mark(self) -> Mark:
         if self._undo is None:
-            self._undo = Undo(Connection(self._relay, self._database), self._log.description())
+            connection = Connection(self._relay, self._database)
+            self._undo = Undo(connection, self._log.description(), self._schema)
         return self._undo.mark()
 
     def rewind(self, mark: Mark) -> None:

@@ -5,6 +5,7 @@ That is exact for every type of column, and fires no trigger.
 
 import base64
 import itertools
+import re
 import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +16,7 @@ from pymysqlreplication.constants import BINLOG
 
 from pipeline.errors import CannotRewind
 from pipeline.replay.databases.binlog import Logged, Statement, Written
-from pipeline.replay.databases.mysql_schema import Connection, quoted
+from pipeline.replay.databases.mysql_schema import Connection, Schema, quoted
 
 _OPPOSITE = {
     getattr(BINLOG, f"{one}_ROWS_EVENT_V{version}"): getattr(
@@ -34,6 +35,11 @@ _COUNTERS = """
     WHERE table_schema NOT IN ('mysql', 'information_schema', 'performance_schema', 'sys')
         AND auto_increment IS NOT NULL
 """
+_TABLES = "SELECT table_schema, table_name FROM information_schema.tables"
+_MAKES_OR_DROPS = re.compile(
+    r"(?i)\s*(?:CREATE TABLE (?:IF NOT EXISTS )?|DROP TABLE (?:IF EXISTS )?)"
+    r"(?:`?([\w$]+)`?\.)?`?([\w$]+)`?\s*(?:[(/]|$|AS\b|LIKE\b|SELECT\b)"
+)
 _TRIGGERS = """SELECT 1 FROM information_schema.triggers
     WHERE event_object_schema = %s AND event_object_table = %s"""
 
@@ -41,10 +47,12 @@ _TRIGGERS = """SELECT 1 FROM information_schema.triggers
 class Mark(NamedTuple):
     length: int
     counters: frozenset[tuple[str, str, int]]
+    tables: frozenset[tuple[str, str]]
 
 
 class Undo:
-    def __init__(self, connection: Connection, description: bytes) -> None:
+    def __init__(self, connection: Connection, description: bytes, schema: Schema) -> None:
+        self._schema = schema
         self._ask: Callable[..., list[tuple[str, str, int]]] = connection.rows
         self._ask("SET sql_log_bin = 0, foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO'")
         self._ask("SET /*!80003 information_schema_stats_expiry = 0, */ autocommit = 1")
@@ -54,19 +62,27 @@ class Undo:
         self._inserts: object = None
         self._counters: frozenset[tuple[str, str, int]] = frozenset()
         self._has_written = False
+        self._tables: frozenset[tuple[str, str]] | None = None  # None after a statement
 
     def note(self, done: Sequence[Statement | Written]) -> None:
         self._has_written |= bool(done)
         self._done += done
+        if any(isinstance(each, Statement) for each in done):
+            self._tables = None
         if len(self._done) > _MOST_ROWS:
             self._done[_MOST_ROWS:] = [Statement("", "")]
 
     def mark(self) -> Mark:
-        return Mark(len(self._done), self._current_counters())
+        if self._tables is None:
+            self._tables = frozenset((row[0], row[1]) for row in self._ask(_TABLES))
+        return Mark(len(self._done), self._current_counters(), self._tables)
 
     def rewind(self, mark: Mark) -> bool:
         """Whether there was anything to take back."""
         done, counters = self._done[mark.length :], self._current_counters()
+        # Some apps make a table on the first page that needs it, and so in every fresh sequence.
+        made = {_table(each) for each in done if isinstance(each, Statement)} - mark.tables
+        done = [each for each in done if _table(each) not in made - {None}]
         rows = [each for each in done if isinstance(each, Written) and _can_undo(each)]
         if len(rows) < len(done) or mark.length > _MOST_ROWS:
             raise CannotRewind
@@ -74,6 +90,10 @@ class Undo:
         if any(map(_has_moved, rows)) and not all(row.logged for row in rows):
             raise CannotRewind
         try:
+            for table_ in filter(None, made):
+                self._ask(f"DROP TABLE IF EXISTS {quoted(*table_)}")
+            if made:
+                self._schema.refresh()
             for is_logged, run in itertools.groupby(reversed(rows), lambda row: bool(row.logged)):
                 if is_logged:
                     self._apply(_reversed([row.logged for row in run if row.logged]))
@@ -84,10 +104,10 @@ class Undo:
         except pymysql.MySQLError:
             raise CannotRewind from None
         del self._done[mark.length :]
-        self._counters = mark.counters
+        self._counters, self._tables = mark.counters, mark.tables
         if not all(row.logged for row in rows):
             self._inserts = self._ask(_INSERTS)
-        return bool(rows)
+        return bool(rows or made)
 
     def _current_counters(self) -> frozenset[tuple[str, str, int]]:
         """An INSERT that fails or is rolled back moves a counter too, and is not in the log."""
@@ -112,6 +132,14 @@ class Undo:
             table_, old = row.definition.table, row.old or {}
             cells = ", ".join(f"{quoted(name)} = %s" for name in old)
             self._ask(f"REPLACE {quoted(table_.database, table_.name)} SET {cells}", *old.values())
+
+
+def _table(done: Statement | Written) -> tuple[str, str] | None:
+    """None for a statement that does anything but make or drop one table."""
+    if isinstance(done, Written):
+        return done.definition.table.database, done.definition.table.name
+    found = _MAKES_OR_DROPS.match(done.sql)
+    return (found[1] or done.database, found[2]) if found else None
 
 
 def _can_undo(row: Written) -> bool:
