@@ -103,8 +103,10 @@ class Action:
         needs_more = any(each.kind in (VARYING, CAPTURED) for each in self.fields)
         return not (needs_more or self.rest or (self.is_form and self.method != "GET"))
 
-    def is_named(self, pattern: str) -> bool:
-        return bool(re.search(assets.table("exploring")["names"][pattern], self.label))
+    def is_named(self, pattern: str, by_its_fields: bool = False) -> bool:
+        """By one of the patterns under [names] in configs/exploring.toml."""
+        text = self.identity if by_its_fields else self.label
+        return bool(re.search(assets.table("exploring")["names"][pattern], text))
 
     def with_fields(self, fields: Iterable[Field]) -> "Action":
         return replace(self, fields=tuple(fields))

@@ -18,6 +18,7 @@ _ATTRIBUTE = re.compile(
     rf"\.(attr|prop|getAttribute|data)\(\s*({STRING})\s*\)$|\.dataset\.(\w+)$"
     r"|\.(id|href|action|name|value|val\(\))$"
 )
+_CUT = re.compile(r"\.(?:substr|substring|slice)\((\d)\)$")
 _FINDS = re.compile(rf"(\$|jQuery|querySelector|getElementById)\(\s*({STRING})\s*\)")
 _WRAPPED = re.compile(
     r"(?s)(?:encodeURI\w*|escape|parseInt|String|\$\.trim|\$\.param|JSON\.stringify"
@@ -119,6 +120,9 @@ class Click:
             return re.sub(r"\$\{([^{}]*)\}", lambda inner: self.value(inner[1], depth), text)
         if re.fullmatch(r"-?\d+(?:\.\d+)?|true|false", term):
             return term
+        if cut := _CUT.search(term):
+            whole = self._term(term[: cut.start()], depth)
+            return whole if UNKNOWN in whole else whole[int(cut[1]) :]
         if found := _ATTRIBUTE.search(term):
             return self._attribute(self._expanded(term[: found.start()]), found)
         if wrapped := _WRAPPED.match(term):

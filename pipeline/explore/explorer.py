@@ -33,7 +33,7 @@ _UNDER_WAY = 12
 _AT_ONCE = 3  # trials of one group, which share the steps that lead to them
 _A_WARNING = 10  # is worth so many probes
 _USUAL_FROM = 3  # a sort of change that so many links make is the app's housekeeping
-_VARIANTS = ("option", "upload", "values", "value", "address")
+_VARIANTS = ("step", "option", "upload", "values", "value", "address")
 # Unless these run something new, their answers offer nothing new either.
 _ONLY_FOR_NEWS = ("values", "value", "address", "route", "parameter", "guest", "repeat")
 _FOLLOW_UPS = (*READINGS, "repeat", "orphan")
@@ -72,6 +72,7 @@ class Explorer:
         self.deaths: list[str] = []
         self.scripted: dict[str | None, dict[str, str]] = {}  # pages to click through, by shape
         self._errors: set[Hashable] = set()
+        self._steps_on = 0  # forms that have led to a new form
         self._tried: set[int] = set()
         self._paths: dict[object, int] = {}  # what the first trial of each shape ran
         self._links_that_make: Counter[object] = Counter()
@@ -95,15 +96,9 @@ class Explorer:
             walked, sent = future.result()
             self.sent += sent
             for trial, steps in zip(trials, walked, strict=True):
-                before, forms = self._gains(), self.frontier.forms
+                before = self._gains()
                 self._judge(trial, steps)
-                # The first steps of a wizard run the same lines, whatever is chosen.
-                leads_on = self.frontier.forms > forms and not any(each.changes for each in steps)
-                if (
-                    gain := self._gains()
-                    - before
-                    + _A_WARNING * (leads_on and trial.subject.is_form)
-                ):
+                if gain := self._gains() - before:
                     self.agenda.reward(group, gain)
                 if any(step.is_final for step in steps):
                     self.agenda.give_up(group)
@@ -111,7 +106,7 @@ class Explorer:
         return True
 
     def _gains(self) -> int:
-        return len(self.ran) + _A_WARNING * len(self._errors)
+        return len(self.ran) + _A_WARNING * (len(self._errors) + self._steps_on)
 
     def _is_wanted(self, trial: Trial) -> bool:
         key = _digest(trial)
@@ -138,18 +133,22 @@ class Explorer:
             if step.is_final:
                 end = at + 1
                 break
-            is_own = at == last and trial.kind not in _FOLLOW_UPS
+            forms, is_own = self.frontier.forms, at == last and trial.kind not in _FOLLOW_UPS
+            if news or trial.kind not in _ONLY_FOR_NEWS:
+                place, has_offered = self._expand(place, step)
+                is_of_use |= has_offered
             if is_own:
-                is_of_use |= self._note_own(trial, place, step, is_news)
+                # The first steps of a wizard run the same lines, whatever is chosen.
+                is_a_step = step.action.is_form and step.action.method != "GET" and not step.changes
+                leads_on = is_a_step and self.frontier.forms > forms
+                self._steps_on += leads_on
+                is_of_use |= self._note_own(trial, place, step, is_news, leads_on)
             if is_own and _is_a_job(trial, step):
                 self._stored.note_job(step.action)
             elif is_news and step.action.stands_alone and not (is_own and step.changes):
                 self._stored.note_read(before, step)
             for guess in self._guesses.after(step.action, new) if new else ():
                 self.frontier.guess(trial.place if is_own else before, guess)
-            if news or trial.kind not in _ONLY_FOR_NEWS:
-                place, has_offered = self._expand(place, step)
-                is_of_use |= has_offered
         if end > first:
             self._keep(trial, steps[:end], news, place)
         if not (news or is_of_use):
@@ -193,7 +192,9 @@ class Explorer:
             return replace(place, trail=trail, pages=(*place.pages[-1:], action))
         return replace(place, trail=trail)
 
-    def _note_own(self, trial: Trial, place: Place, step: Step, is_news: bool) -> bool:
+    def _note_own(
+        self, trial: Trial, place: Place, step: Step, is_news: bool, leads_on: bool
+    ) -> bool:
         """For the step that the trial is about. Whether it stored something."""
         action = step.action
         self._paths.setdefault((place.after, trial.subject.shape), hash(step.probes))
@@ -203,7 +204,7 @@ class Explorer:
             self._stored.follow_up(trial, place, step, is_news)
         is_worth_it = is_news or (action.is_form and trial.kind == "form") or step.changes
         if is_worth_it and (step.changes or trial.kind not in _VARIANTS):
-            self.frontier.vary(trial, bool(step.changes))
+            self.frontier.vary(trial, bool(step.changes), leads_on)
         is_a_page = len(trial.trail) == 1 and place.pages[-1:] == (action,)
         if is_a_page and place.after is None and not self._app.is_static(action.path):
             self._stored.note_public(action)

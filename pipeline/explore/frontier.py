@@ -152,7 +152,7 @@ class Frontier:
         for action, how, oddity in found:
             yield Trial(kind, place, place.leading_to(action), how, oddity, varies, 1, is_stale)
 
-    def vary(self, trial: Trial, is_accepted: bool) -> None:
+    def vary(self, trial: Trial, is_accepted: bool, leads_on: bool) -> None:
         """Once for each page or form, and once more when the app first stores what it sends."""
         place, sent = trial.place, trial.trail[-1]
         # Forms that differ only in a hidden word mostly run the same code.
@@ -171,7 +171,7 @@ class Frontier:
         for at, each in enumerate(sent.fields):
             is_date = each.is_typed and values.is_date(each)
             if (len(each.options) > 1 and each.kind != BUTTON) or is_date:
-                kind = "value" if is_date and is_accepted else "option"
+                kind = "value" if is_date and is_accepted else "step" if leads_on else "option"
                 add(kind, each.name, variants.options(sent, at))
         if any(each.kind == CHECKBOX for each in sent.fields):
             add("option", CHECKBOX, variants.ticks(sent))

@@ -125,6 +125,18 @@ def _handler(binding: re.Match[str], body: str, calls: tuple[Call, ...]) -> Hand
 
 
 def _calls(text: str) -> Iterator[tuple[int, Call]]:
+    for found in _ASSIGNMENT.finditer(text):
+        # An address that is put together, and then handed to a function of the app's own.
+        rest = text[found.end() : found.end() + 600].lstrip()
+        is_sent = (
+            re.search(
+                rf"(?:(?:post|get|JSON|fetch|ajax)\(|url\s*:)\s*{re.escape(found[1])}\b", rest
+            )
+            if _NAMES_A_PAGE.match(rest)
+            else True
+        )
+        if not is_sent:
+            yield found.start(), Call("GET", split(rest, "", 0, ",;\n")[0], "")
     for found in _CALL.finditer(text):
         name, start = found[1], found.end()
         if name is None:

@@ -22,6 +22,7 @@ from pipeline.recording.model import Answer
 from pipeline.sandbox.origin import Origin
 
 _MOST_ELEMENTS = 25  # of one kind, on one page
+_DIALOG = " "  # the mark of a part of a page, whose forms are handled by where it is put
 _MARKS = re.compile(r"""\b(?:class|id)=(?:"([^"]*)"|'([^']*)'|([\w-]+))""")
 _URL = re.compile(
     r"(?:https?://[\w.:-]+)?(?:[\w./-]*\.php\b|[\w./-]*\?\w+=|/[A-Za-z][\w-]*(?:/|$))[^\s<>\"']*"
@@ -98,6 +99,8 @@ class Offers:
             for part in each.selector.split(","):
                 marks = re.findall(r"[.#]([\w-]+)", part)
                 self._by_mark[marks[-1] if marks else ""].append(each)
+                if part.split()[-1:] == ["form"]:
+                    self._by_mark[_DIALOG].append(replace(each, selector="form"))
 
     def _on(self, page: Page, action: Action, is_part: bool, path: int) -> Iterator[Action]:
         yield from self._links(page, path)
@@ -116,7 +119,9 @@ class Offers:
         for each in (*self._clicks(page, action, inline, scripted), *self._data(page, scripted)):
             yield each.plus([token]) if token and each.method != "GET" else each
         for form in page.forms():
-            if form.attributes.get("action") or not (form in scripted or is_part):
+            if (form.attributes.get("action") or "#")[0] != "#" or not (
+                form in scripted or is_part
+            ):
                 target = form.action if form.method == "POST" else form.action.partition("?")[0]
                 yield submitted(form, link(target), form.method)
 
@@ -148,6 +153,7 @@ class Offers:
     ) -> Iterator[Action]:
         known = javascript.variables(inline[:20_000])
         marks = {"", *" ".join(map("".join, set(_MARKS.findall(page.text)))).split()}
+        marks |= {_DIALOG} if action.is_scripted else set()
         bound = {id(h): h for mark in self._by_mark if mark in marks for h in self._by_mark[mark]}
         clicks = [
             Click(page, action, handler, element, known)

@@ -83,7 +83,8 @@ class Stored:
         if trial.kind in ("repeat", "orphan") or len(place.trail) >= LONGEST_TRAIL:
             return
         if trial.kind in ("form", "upload", "values") or has_gained:
-            add("job", shape, place, self._run_jobs(trial, place))
+            kind = "due" if step.action.is_named("for_a_job", by_its_fields=True) else "job"
+            add(kind, shape, place, self._run_jobs(trial, place))
             add("read", shape, place, self._read(trial, place, self._files(step.probes), tables))
         if place.after and has_gained and trial.subject.is_named("rights"):
             add("guest", shape, place, self._as_a_guest(trial, place))

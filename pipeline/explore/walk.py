@@ -168,5 +168,7 @@ def _changes(effects: list[Effect]) -> Iterator[Change]:
             change = Change("/".join(folder) + "/", verb.partition(",")[0], "")
         else:
             continue
+        if verb == _STATEMENT and cells[0].upper().startswith("CREATE TABLE"):
+            continue  # its rows tell what was stored
         if verb == _STATEMENT or not _KEEPS_A_DIARY.search(change.table.rstrip("/")):
             yield change
