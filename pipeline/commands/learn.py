@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import tomli_w
@@ -24,7 +25,7 @@ from pipeline.requestfile.outline import LEARNED, Comparison, Normalizer
 from pipeline.workspace import sealed
 from pipeline.workspace.sealed import Writer
 
-# Fresh runs in a row that must show nothing new. A few requests run in no time, and each of their
+# Fresh runs that must show nothing new. A few requests run in no time, and each of their
 # values is seen only once a run, so they get more.
 PROOFS, MORE_PROOFS = 1, 4
 MOST_RUNS = 12
@@ -44,15 +45,8 @@ def learn(baseline: Baseline) -> None:
     drafted = {each.name for each in side.requests.file().sequences if each.found_by}
     side.install.run()
     with ExitStack() as scratch:
-        runs = [first, baseline.other_run() or _run(side, scratch)]
-        lesson, proofs = steady.lesson(comparison, runs), 0
-        while proofs < _proofs_for(lesson, len(first)) and len(runs) < MOST_RUNS:
-            runs.append(_run(side, scratch))
-            still = steady.varying(comparison.plus(lesson.normalizers), [first, runs[-1]])
-            proofs = 0 if {*still} - lesson.unsteady.keys() else proofs + 1
-            # More samples give a number a narrower size, and may tell what two could not.
-            if not (proofs and lesson.has_only_tokens):
-                lesson = steady.lesson(comparison, runs)
+        runs = [first, baseline.other_run() or _run(side, scratch, Plan())]
+        lesson, is_proved = _learn_and_prove(side, comparison, runs, scratch)
         if times := _real_times(side, first, scratch):
             lesson = steady.with_real_times(lesson, comparison, first, times)
         unsteady = {number: first.answer(number) for number in lesson.unsteady}
@@ -72,7 +66,7 @@ def learn(baseline: Baseline) -> None:
             f"{count(len(own), 'answer')} could not be steadied:\n{shown_own}\n"
             "Seed or sort them in the app or in setup, write a normalizer, or `skip` them."
         )
-    if not proofs:
+    if not is_proved:
         raise Red("The last run still showed something new. Run `hopgate replay:learn` again.")
     left = len(first) - len(off)
     every = "The 1 answer is" if left == 1 else f"All {left:,} answers are"
@@ -80,14 +74,27 @@ def learn(baseline: Baseline) -> None:
     console.say(Styled(f"{every} steady, proved on a fresh run.", "bold green"))
 
 
-def _proofs_for(lesson: Lesson, requests: int) -> int:
-    return PROOFS if lesson.has_only_tokens or requests > _FEW_REQUESTS else MORE_PROOFS
+def _learn_and_prove(
+    side: Side, comparison: Comparison, runs: list[Recording], scratch: ExitStack
+) -> tuple[Lesson, bool]:
+    """Adds fresh runs until some show nothing new. Tells whether that came about."""
+    lesson, is_proved = steady.lesson(comparison, runs), False
+    while not is_proved and len(runs) < MOST_RUNS:
+        is_sure = lesson.has_only_tokens or len(runs[0]) > _FEW_REQUESTS
+        proofs = min(PROOFS if is_sure else MORE_PROOFS, MOST_RUNS - len(runs))
+        runs += (fresh := recorder.side_by_side(side, [partial(_run, side, scratch)] * proofs))
+        still = steady.varying(comparison.plus(lesson.normalizers), [runs[0], *fresh])
+        is_proved = not {*still} - lesson.unsteady.keys()
+        # More samples give a number a narrower size, and may tell what two could not.
+        if not (is_proved and lesson.has_only_tokens):
+            lesson = steady.lesson(comparison, runs)
+    return lesson, is_proved
 
 
-def _run(side: Side, scratch: ExitStack, plan: Plan | None = None) -> Recording:
+def _run(side: Side, scratch: ExitStack, plan: Plan) -> Recording:
     path = side.folders.steps / f".learn-{os.urandom(4).hex()}{atomic.PART}"
     scratch.callback(path.unlink, missing_ok=True)
-    plan = replace(plan or Plan(recorder.AGAIN), checks_code=False)
+    plan = replace(plan, purpose=plan.purpose or recorder.AGAIN, checks_code=False)
 
     def record(writer: Writer) -> Summary:
         return recorder.record(side, None, lambda _, answer: writer.add(answer), True, plan)
