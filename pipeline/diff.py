@@ -61,7 +61,7 @@ def word_blocks(old: bytes, new: bytes) -> list[Block]:
     """Byte ranges. Only the stretch from the first change to the last is split into words."""
     margin = 256  # so that no word is cut
     start = max(0, shared(old, new) - margin)
-    end = max(0, _shared_end(old, new, min(len(old), len(new)) - start) - 2 * margin)
+    end = max(0, shared_end(old, new, min(len(old), len(new)) - start) - 2 * margin)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if max(len(old), len(new)) > _MOST_WORD_BYTES:
         inner = [(0, len(old), 0, len(new))]
@@ -78,7 +78,7 @@ def in_bytes(a: list[bytes], b: list[bytes]) -> list[Block]:
     return [(at_a[i], at_a[j], at_b[k], at_b[m]) for i, j, k, m in blocks(a, b)]
 
 
-def _shared_end(a: bytes, b: bytes, most: int) -> int:
+def shared_end(a: bytes, b: bytes, most: int) -> int:
     """The length of the common end. Neither text is copied."""
     low, high, view = 0, most, memoryview(b)
     while low < high:
@@ -90,7 +90,7 @@ def _shared_end(a: bytes, b: bytes, most: int) -> int:
 def _around_the_changes(old: bytes, new: bytes) -> tuple[int, bytes, bytes]:
     """How many lines are left off at the start, and the rest. Context lines stay."""
     start = shared(old, new)
-    end = len(old) - _shared_end(old, new, min(len(old), len(new)) - start)
+    end = len(old) - shared_end(old, new, min(len(old), len(new)) - start)
     for _ in range(_CONTEXT + 2):
         start = max(0, old.rfind(b"\n", 0, start))
         end = found if (found := old.find(b"\n", end + 1)) >= 0 else len(old)

@@ -4,7 +4,6 @@ Only values that differ between two answers are looked at, so nothing that is st
 """
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +14,8 @@ from pipeline.recording.model import short
 _VERSION, _MEMORY, _TIMING = b"<PHP>", b"<MEMORY>", b"<TIMING>"
 _LEAST_BYTES = 1 << 16  # no PHP runs in less
 _BEFORE, _AFTER = 120, 40  # bytes of context
+_MARGIN = 3 * _BEFORE  # around what differs
+_LONGEST = 4 << 20  # bytes from the first difference to the last
 _MOST_WORDS = 4
 _MARKUP = re.compile(rb"</?\w[^<>]*>|&\w+;")
 
@@ -107,12 +108,21 @@ class BuildFacts:
                 a[at], b[at] = (Part(was.kind, text) for text in self._texts(was.text, now.text))
         return tuple(a), tuple(b), self._count
 
-    def _texts(self, old: bytes, new: bytes) -> Iterator[bytes]:
-        a, b, counted = old.split(b"\n"), new.split(b"\n"), self._count
+    def _texts(self, old: bytes, new: bytes) -> tuple[bytes, bytes]:
+        same = diff.shared(old, new)
+        start = max(0, same - _MARGIN)
+        tail = max(0, diff.shared_end(old, new, min(len(old), len(new)) - same) - _MARGIN)
+        if max(len(old), len(new)) - tail - start > _LONGEST:
+            return old, new
+        a, b = (text[start : len(text) - tail].split(b"\n") for text in (old, new))
+        counted = self._count
         for i, j, k, m in diff.blocks(a, b):
             for x, y in zip(range(i, j), range(k, m), strict=True) if j - i == m - k else ():
                 a[x], b[y] = self._lines(a[x], b[y], a[x - 1][-_BEFORE:] if x else b"")
-        return iter((old, new)) if self._count == counted else map(b"\n".join, (a, b))
+        if self._count == counted:
+            return old, new
+        head, end = old[:start], old[len(old) - tail :]
+        return head + b"\n".join(a) + end, head + b"\n".join(b) + end
 
     def _lines(self, old: bytes, new: bytes, above: bytes) -> tuple[bytes, bytes]:
         was, now = self._whole  # a distribution's own suffix may make it more than a number
