@@ -23,7 +23,7 @@ _LONGEST_SHAPED = 2000  # bytes
 _MOST_MOVED = 1 << 20  # bytes
 _WORDS = re.compile(rb"\w+|\S")
 _DIGITS = re.compile(rb"\d+")
-_FIELD = re.compile(rb"""([A-Za-z_][\w.-]*)(?:"?: ?["']?|=)\Z""")
+_FIELD = re.compile(rb"""([A-Za-z_][\w.-]*)(?:"?: ?["']?|[=\t])\Z""")
 
 
 class Placed(NamedTuple):

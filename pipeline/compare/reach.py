@@ -13,6 +13,7 @@ _MOST_PARTS = 12
 _SHOWN_LINES = 16
 _LEAD = 3  # lines before the first statement, for the function's name or the condition
 _LARGE = 10  # a folder with over a tenth of all lines is listed by its own folders
+_SMALL = 100  # but one with under a hundredth counts with its parent
 _DEEPEST = 4
 
 
@@ -50,7 +51,13 @@ def _folders(files: Sequence[FileLines]) -> list[tuple[str, int, int]]:
     lines, run = Counter[str](), Counter[str]()
     for path, each in zip(paths, files, strict=True):
         names = ["/".join(path[:depth]) for depth in range(len(path) + 1)]
-        folder = next((name for name in names if below[name] * _LARGE <= below[""]), names[-1])
+        folder = ""
+        for name in names[1:]:
+            if folder and below[name] * _SMALL < below[""]:
+                break
+            folder = name
+            if below[name] * _LARGE <= below[""]:
+                break
         lines[folder] += len(each.lines)
         run[folder] += len(each.run)
     ordered = sorted(lines, key=lambda folder: (run[folder] - lines[folder], folder))

@@ -12,6 +12,8 @@ _MOST_ALIKE = 4  # characters; with more, the two texts do not look alike
 _SPACES = {" ": "space", "\t": "tab", "\n": "line break", "\r": "carriage return"}
 _INVISIBLE = ("Zs", "Zl", "Zp", "Cf", "Co", "Cn")
 _BLANK = re.compile("[\u034f\u115f\u1160\u2800\u3164\ufe00-\ufe0f\uffa0]")  # filed as letters
+_TAG = re.compile(rb"<[a-z/][^<>]*>")
+_LONGEST = 2000  # bytes that are searched for text
 _NONE: frozenset[str] = frozenset()
 
 
@@ -67,6 +69,10 @@ def _spaces(text: str) -> str:
 
 def said(old: bytes, new: bytes) -> str:
     """In one short line, whose two sides never read the same."""
+    if max(len(old), len(new)) > 2 * _WIDTH:  # of much markup, the text says more
+        a, b = (b" ".join(_TAG.sub(b" ", side[:_LONGEST]).split()) for side in (old, new))
+        if a != b and (bool(a), bool(b)) == (bool(old), bool(new)):
+            old, new = a, b
     if not (old and new):
         return f"{'Removed' if old else 'Added'}: {_short(old or new, _NONE, 2 * _WIDTH)}"
     if (shared := diff.shared(old, new)) > _WIDTH // 2:

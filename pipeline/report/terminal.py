@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -56,6 +57,8 @@ def text(verdict: Verdict, baseline: Files, hop: Files, width: int, height: int)
         if each.items or each.advice
     ]
     room = height - 2 - _rows(top + bottom, width)  # the prompt needs some too
+    if sum(each.total for each in lists) <= _FEWEST_LISTED:
+        room = sys.maxsize  # so few are always told in full
     return top + "".join(_fitted(lists, room, width)) + bottom
 
 
@@ -157,9 +160,13 @@ def _groups(verdict: Verdict, first: Difference | None, width: int) -> _List:
     for position, group in enumerate(groups[:_MOST_LISTED], 1):
         example = answers[group.example]
         has_been_shown = example is first and sum(first.number in g.marks for g in groups) == 1
-        lead = (f"  {position}. ", Styled(group.title, "bold"), f" ({sentences.requests(group)})")
+        lead, where = f"  {position}. ", f" ({sentences.requests(group)})"
+        gist, title = _gist(group), group.title
+        if gist and len(title) > width // 2:
+            title = f"{title[: width // 2 - 3]}..."
         details = _details(verdict, group, None if has_been_shown else example, width)
-        items.append(_Item(_within(width, *lead, _gist(group)), render(*lead) + "".join(details)))
+        full = render(lead, Styled(group.title, "bold"), where) + "".join(details)
+        items.append(_Item(_within(width, lead, Styled(title, "bold"), where, gist), full))
     return _List(
         render(f"{count(len(groups), 'group')} of differences:"), items, len(groups), advice
     )

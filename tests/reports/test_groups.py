@@ -34,6 +34,11 @@ def test_a_page_that_became_another_is_one_group():
     assert len(judged([(old, old.replace("<p>", "<p>x"))]).groups) == 1
 
 
+def test_a_title_has_the_text_of_much_markup():
+    added = f'<div class="{"box " * 20}"><b>Sold</b> out</div>'
+    assert titles(judged([("<hr>", f"<hr>\n{added}")])) == [("Added: Sold out", [1])]
+
+
 def test_a_title_says_where_an_edit_outside_the_page_is():
     old, new = ({"effects": [Effect("row", b"orders", b"free: %d" % n)]} for n in (1, 0))
     assert titles(judged([(old, new), ("free: 1", "free: 0")])) == [

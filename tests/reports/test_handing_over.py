@@ -85,6 +85,12 @@ def test_what_was_tested_is_counted():
     assert tested.calls == {"GET http://a.test/x": 1}
 
 
+def test_many_small_folders_count_with_their_parent():
+    files = [FileLines(f"inc/lang/{n}/a.php", [1, 2], []) for n in range(200)]
+    reach = judged([("", "")], explained=Explained(reach=files)).reach
+    assert reach.folders == [("inc/lang", 400, 0)]
+
+
 def test_reach_is_summed_by_folder_with_the_largest_parts_that_did_not_run():
     files = [
         FileLines("app/admin/a.php", list(range(1, 91)), [1, 2, 50]),
