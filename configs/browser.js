@@ -54,17 +54,21 @@
   wrap(window, 'fetch', counted);
   for (const name of ['json', 'text']) wrap(Response.prototype, name, counted);
   wrap(XMLHttpRequest.prototype, 'send', (real) => function (...given) {
+    real.apply(this, given);
+    if (this.readyState === this.DONE) return; // it was synchronous
     this.addEventListener('loadend', () => later(() => requests--), { once: true });
     requests++;
-    return real.apply(this, given);
   });
 
-  let navigates = false, isPlainLink = false;
+  // While controls are tried, plain links are left out: the explorer follows those by itself.
+  let navigates = false, skipsLinks = false, isPlainLink = false;
   navigation.addEventListener('navigate', (event) => {
     const { url, sameDocument } = event.destination, bare = (text) => text.split('#')[0];
     if (sameDocument || window !== top) return;
     const isReload = !event.formData && bare(url) === bare(location.href);
-    if (isReload || !url.startsWith(location.origin + '/')) event.preventDefault();
+    const isLinked = skipsLinks && !event.formData && [...document.links].some((each) => each.href === url);
+    isPlainLink ||= isLinked;
+    if (isReload || isLinked || !url.startsWith(location.origin + '/')) event.preventDefault();
     else navigates = true;
   });
 
@@ -80,7 +84,8 @@
 
   listen('DOMContentLoaded', () => {
     const sheet = new CSSStyleSheet();
-    sheet.replaceSync('*, ::before, ::after { transition: none !important; animation: none !important }');
+    sheet.replaceSync(`html { opacity: 0 !important } /* so that nothing is painted */
+      *, ::before, ::after { transition: none !important; animation: none !important }`);
     document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
     if (window.jQuery?.fx) jQuery.fx.off = true;
   });
@@ -187,12 +192,10 @@
 
   function press(node) {
     const form = node.form || node;
-    for (const each of [node, form]) if (each.getAttribute('target') === '_blank') each.removeAttribute('target');
-    // Last of all listeners. Whoever follows links has this one already.
-    listen('click', (event) => {
-      const link = event.target.closest('a[href]:not([href^="javascript:" i]):not([href^="#"])');
-      if (link && !event.defaultPrevented) { isPlainLink = true; event.preventDefault(); }
-    }, { once: true });
+    for (const each of [node.closest('a') || node, form]) {
+      if (!frames[each.getAttribute('target')]) each.removeAttribute('target');
+      each.removeAttribute('download');
+    }
     fire(node, 'mousedown', 'mouseup');
     node.click ? node.click() : fire(node, 'click');
   }
@@ -236,7 +239,7 @@
         chosen.items.add(new File([bytes], value.filename, { type: value.type }));
         nodes[field].files = chosen.files;
       }
-      isPlainLink = false;
+      [skipsLinks, isPlainLink] = [true, false];
       ACTIONS[action](nodes[id]);
       await settle();
       return { is_plain_link: isPlainLink, controls: isPlainLink ? [] : controls(false) };

@@ -4,12 +4,11 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from pipeline import assets, console
-from pipeline.content import as_bytes
+from pipeline.content import as_bytes, as_text
 from pipeline.draft import browsing, captures
 from pipeline.draft.requests import DraftRequest
 from pipeline.explore import browser_tab, values
@@ -26,8 +25,10 @@ _DEEPEST = 3  # a dialog, its button, and the confirmation that this asks for
 _MOST_MISSES = 2  # in a row, for controls that look alike and share their handlers
 _MOST_IN_A_DIALOG, _MOST_CONFIRMING = 8, 3
 _MOST_VARIANTS = 8  # of one request, by the words in its fields
+_SHARING_PAGES, _FEWEST_CLICKS = 5, 20
 _COST_OF_A_LOAD = 3  # clicks
 _WORD = re.compile(r"[A-Za-z_./-][A-Za-z_./2-]{0,80}")
+_SCRIPT_HOST = re.compile(rb"""(?i)<script[^<>]{0,300}\ssrc=["']?(?:https?:)?//([\w.-]+)""")
 _CACHE_BUSTER = re.compile(r"(?<=[?&])_=\d+(?:&|$)")
 
 
@@ -44,9 +45,16 @@ def walk(
     try:
         with browser_tab.opened(Origin.of(spec.serve), spec.instant) as tab:
             walker = _Walker(player, after, tab, clicks, deadline)
-            for page in pages:
-                with suppress(Stuck):
-                    walker.visit(page)
+            for position, page in enumerate(pages):
+                try:
+                    walker.visit(page, len(pages) - position)
+                except Stuck:
+                    console.note(f"The browser gave up on {page}, whose scripts hang or crash.")
+            if walker.foreign:
+                console.note(
+                    f"The browser may not load scripts from {console.some(walker.foreign)}, "
+                    "so it found nothing that needs them."
+                )
             return walker.chains
     except browser_tab.Lacking as error:
         console.note(f"The pages' scripts were read, but not run. {error}")
@@ -89,6 +97,7 @@ class _Walker:
     ) -> None:
         self._player, self._after, self._tab = player, after, tab
         self._clicks, self._deadline = clicks, deadline
+        self._kept_back = 0  # clicks, for later pages
         self._origin = Origin.of(player.site.spec.serve)
         self._tried: set[tuple[str, ...]] = set()
         self._misses: Counter[str] = Counter()
@@ -98,13 +107,17 @@ class _Walker:
         self._loaded: list[Entry] = []  # what it asked for by itself
         self._is_worn = False  # a dialog has been opened on it
         self._asked: object = None  # by the last click
+        self.foreign: dict[str, None] = {}  # the hosts of scripts that are not the app's
         self.chains: list[Chain] = []
 
     @property
     def _may_go_on(self) -> bool:
-        return self._clicks > 0 and time.monotonic() < self._deadline
+        return self._clicks > self._kept_back and time.monotonic() < self._deadline
 
-    def visit(self, path: str) -> None:
+    def visit(self, path: str, pages_left: int) -> None:
+        """One page with a great many controls must not take the clicks of all the others."""
+        share = max(self._clicks // min(pages_left, _SHARING_PAGES), _FEWEST_CLICKS)
+        self._kept_back = max(self._clicks - share, 0)
         for family in self._fruitful:
             del self._misses[family]
         waiting = self._load(path)
@@ -132,6 +145,8 @@ class _Walker:
             page.status == 200 and is_html(page) and re.search(rb"(?i)<script|\son\w+=", page.body)
         ):
             return []
+        hosts = (as_text(each).lower() for each in _SCRIPT_HOST.findall(page.body))
+        self.foreign |= dict.fromkeys(host for host in hosts if host != self._origin.name)
         self._clicks -= _COST_OF_A_LOAD
         self._loaded = self._tab.show(page)
         self._start = self._player.mark(visitor)

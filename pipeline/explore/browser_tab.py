@@ -114,11 +114,14 @@ class Tab:
             f"--host-resolver-rules=MAP {_PROXY_NAME} {LOOPBACK}, MAP * ~NOTFOUND",
             *assets.table("browser")["flags"],
         ]
+        # Playwright's own has no window system to load, and so is quicker.
+        has_own = os.path.exists(self._playwright.chromium.executable_path)
+        program = None if has_own else _system_chromium()
         # Chromium's own sandbox cannot start as root, nor where user namespaces are forbidden.
         for is_boxed in (True, False)[os.geteuid() == 0 :]:
             try:
                 self._browser = self._playwright.chromium.launch(
-                    executable_path=_system_chromium(), args=flags, chromium_sandbox=is_boxed
+                    executable_path=program, args=flags, chromium_sandbox=is_boxed
                 )
                 break
             except Error as error:

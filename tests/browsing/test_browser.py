@@ -2,6 +2,8 @@ import select
 import socket
 from contextlib import ExitStack
 
+import pytest
+
 from pipeline.explore import browser, browser_tab
 from pipeline.explore.traffic import Traffic
 from pipeline.recording.model import Answer
@@ -10,6 +12,7 @@ from pipeline.sandbox.origin import Origin
 
 PAGE = r"""session_start(); $_SESSION['t'] = bin2hex(random_bytes(12)); ?>
 <body data-token="<?= $_SESSION['t'] ?>"><img src="/picture.php">
+<script src="https://cdn.invalid/a.js"></script>
 <?php foreach (range(1, 20) as $id) echo "<button class=row data-do=edit data-id=$id>Edit</button>
     <button class=row data-do=delete data-id=$id>Delete</button><a href=/?page=$id>Page</a>"; ?>
 <a href="/logout.php" onclick="call('logout', {}); return false">Leave</a>
@@ -40,12 +43,13 @@ if ($_GET['what'] === 'dialog' && $_SERVER['HTTP_X_TOKEN'] === $_SESSION['t']) {
 }"""
 
 
-def test_what_scripts_send_is_drafted_as_http_that_replays(app, player_for, has_browser):
+def test_what_scripts_send_is_drafted_as_http_that_replays(app, player_for, has_browser, capsys):
     app.php("index.php", PAGE)
     app.php("api.php", API)
     serve = {"url": "https://shop.example.test"}
     with player_for(serve=serve) as player:
         chains = browser.walk(player, None, ["/", "/?again"], 100, 100)
+    assert "may not load scripts from cdn.invalid" in capsys.readouterr().err
     sequences = [{"fresh": True, "requests": each} for each in chains]
     with player_for(serve=serve, sequences=sequences) as player:
         last = {answer.sequence: answer for _, answer in player.play()}
@@ -55,6 +59,17 @@ def test_what_scripts_send_is_drafted_as_http_that_replays(app, player_for, has_
         ("save", b"edit done"),
         ("save", b"edit done in full"),
     ]
+
+
+@pytest.mark.slow
+def test_a_page_that_hangs_is_left_for_the_next(app, player_for, has_browser, monkeypatch, capsys):
+    monkeypatch.setattr(browser_tab, "_PAGE_SECONDS", 5)
+    app.php("hangs.php", "?><button onclick='for (;;);'>Go</button>")
+    app.php("index.php", "?><button onclick=\"fetch('/found')\">Go</button>")
+    with player_for() as player:
+        chains = browser.walk(player, None, ["/hangs.php", "/"], 100, 100)
+    assert chains == [[{"path": "/"}, {"path": "/found"}]]
+    assert "gave up on /hangs.php" in capsys.readouterr().err
 
 
 def test_without_a_browser_it_says_what_is_lacking(app, player_for, no_browser, capsys):
