@@ -36,7 +36,13 @@ _IN_A_URL = r"""([^\s"'<>&;#\\]+)"""
 
 
 def looks_random(value: str) -> bool:
-    return bool(_RANDOM.fullmatch(value))
+    return bool(_RANDOM.fullmatch(value)) and not _is_words(value)
+
+
+def _is_words(value: str) -> bool:
+    """Such as ProjectCreationController, which has a token's length and capitals."""
+    rest = re.sub(r"[A-Z]?[a-z]{3,}|[\W_]", "", value)
+    return not re.search(r"\d", rest) and 4 * len(rest) <= len(value)
 
 
 def varies(name: str, value: str) -> bool:
@@ -45,7 +51,8 @@ def varies(name: str, value: str) -> bool:
         return False
     parts = [*re.split(r"[^\w+/=-]", value), *re.split(r"\W", value)]
     is_named_so = len(value) >= 6 and TOKEN_NAME.search(name)
-    return bool(is_named_so or looks_random(value) or any(map(_RANDOM_PART.fullmatch, parts)))
+    has_random_part = any(_RANDOM_PART.fullmatch(each) and not _is_words(each) for each in parts)
+    return bool(is_named_so or looks_random(value) or has_random_part)
 
 
 def take(

@@ -126,6 +126,9 @@ def test_an_upload_that_the_har_has_spoilt_gets_a_todo(tmp_path):
         ("Zk/qT+vBn/Xw+LmpQ/rs=&", True),
         ("1700000000:9f86d081884c7d659a2f", True),
         ("https://shop.test/a/long/way/back?to=page", False),
+        ("ProjectCreationController", False),
+        ("App\\Http\\ICalendarFeedController", False),
+        ("qZxRtbLmPwKvnHsYdGcJ", True),
         ("Save all the changes", False),
     ],
 )
