@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote_plus, unquote, unquote_to_bytes, urlsplit
 
 from pipeline import content
 from pipeline.content import as_bytes, as_text, header
@@ -16,6 +16,7 @@ from pipeline.draft.requests import DraftRequest, as_form, literal
 from pipeline.errors import HopgateError
 from pipeline.proxy import fields, har, secrets
 from pipeline.proxy.har import Entry
+from pipeline.requestfile.checks import PLACEHOLDER
 from pipeline.sandbox.origin import Origin
 
 _MEDIA = re.compile(r"^(?:image|font|audio|video)/|font")
@@ -154,12 +155,24 @@ class _Builder:
             if isinstance(value := json.loads(body), dict | list):
                 return {"json": self._json("value", value)}
         if kind == "application/x-www-form-urlencoded":
-            return {"form": as_form(self._pairs(parse_qsl(as_text(body), keep_blank_values=True)))}
+            return self._form(body)
         if (redacted := secrets.in_text(body)) != body:
             self._secrets.append("what is REDACTED")
         if content.utf8(body) is None:
             self._secrets.append("the body, which is not text")
         return {"body": literal(redacted.decode(errors="replace"))}
+
+    def _form(self, body: bytes) -> DraftRequest:
+        typed = parse_qsl(as_text(body), keep_blank_values=True, errors="surrogateescape")
+        pairs = self._pairs(typed)
+        if content.utf8(unquote_to_bytes(body)) is not None:
+            return {"form": as_form(pairs)}
+
+        def encoded(text: str) -> str:
+            return text if PLACEHOLDER.fullmatch(text) else quote_plus(as_bytes(text))
+
+        # A request file is UTF-8, so a form in another charset stays percent-encoded.
+        return {"body": "&".join(f"{encoded(name)}={encoded(value)}" for name, value in pairs)}
 
     def _files(self, entry: Entry) -> dict[str, dict[str, str] | None]:
         parts = fields.multipart(entry.request_type, entry.request_body)

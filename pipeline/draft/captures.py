@@ -35,7 +35,7 @@ _IN_JSON = r'((?:[^"\\]|\\.)*)'
 _IN_A_URL = r"""([^\s"'<>&;#\\]+)"""
 
 
-def looks_random(value: str) -> bool:
+def _looks_random(value: str) -> bool:
     return bool(_RANDOM.fullmatch(value)) and not _is_words(value)
 
 
@@ -52,7 +52,7 @@ def varies(name: str, value: str) -> bool:
     parts = [*re.split(r"[^\w+/=-]", value), *re.split(r"\W", value)]
     is_named_so = len(value) >= 6 and TOKEN_NAME.search(name)
     has_random_part = any(_RANDOM_PART.fullmatch(each) and not _is_words(each) for each in parts)
-    return bool(is_named_so or looks_random(value) or has_random_part)
+    return bool(is_named_so or _looks_random(value) or has_random_part)
 
 
 def take(

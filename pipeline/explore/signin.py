@@ -7,6 +7,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from urllib.parse import unquote_plus
 
 from pipeline import assets
 from pipeline.compare.named_secrets import NamedSecrets
@@ -143,15 +144,14 @@ class _Search:
         return [path for path in dict.fromkeys(paths) if not self._is_unfit(path)]
 
     def _is_unfit(self, path: str) -> bool:
-        return bool(SIGNS_OUT.search(path)) or f"={self._who.password}" in path
+        return bool(SIGNS_OUT.search(path)) or f"={self._who.password}" in unquote_plus(path)
 
     def _what_it_said(self, entries: list[Entry]) -> str:
-        last = View(entries[-1], self._origin)
+        hidden = NamedSecrets(None, {"PASSWORD": self._who.password}).in_bytes
+        *pages, last = (View(replace(e, body=hidden(e.body)), self._origin) for e in entries)
         if last.page.asks_for_a_code():
             return "the app asks for a second factor. Switch that off for this user"
-        pages = (View(each, self._origin) for each in entries[:-1] if each.body)
-        hide = NamedSecrets(None, {"PASSWORD": self._who.password}).in_text
-        said = hide(" ".join(last.news(*itertools.islice(pages, 1))[:2]))
+        said = " ".join(last.news(*[each for each in pages if each.entry.body][:1])[:2])
         status = last.entry.flaw or f"status {last.entry.status}"
         return f"not signed in ({status})" + f'. The app says "{said}"' * bool(said)
 

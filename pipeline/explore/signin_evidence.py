@@ -72,7 +72,8 @@ def weighed(right: View, again: View, wrong: View, guest: View) -> Evidence | No
             shown or _steady(right, again, guest),
             takes_any_password=bool(wrong.ways_out),
         )
-    if again.is_walled:
+    # Behind HTTP Basic, a page may have a sign-in form of its own.
+    if again.is_walled and not guest.entry.status == wrong.entry.status == 401:
         return None
     shown = _steady(right, again, guest, wrong)
     if guest.is_walled and wrong.is_walled:

@@ -26,7 +26,7 @@ def label(request: Request) -> str:
     """The method and the path, with the placeholders left in."""
     query = request.query
     if not isinstance(query, str):
-        query = "&".join(f"{name}={value}" for name, value in query)
+        query = "&".join(f"{n}={'HIDDEN' if n in request.secret else value}" for n, value in query)
     return f"{request.method} {_joined(request.path, query)}"
 
 

@@ -56,7 +56,11 @@ def named(file: RequestFile, source: Source) -> dict[str, str]:
 
 def _secret_fields(request: Request) -> list[tuple[str, str]]:
     query = parse_qsl(request.query) if isinstance(request.query, str) else request.query
-    fields = [*query, *(request.form or ()), *_members("", request.json_)]
+    fields = [
+        *query,
+        *(request.form or parse_qsl(request.body or "")),
+        *_members("", request.json_),
+    ]
     return [("password", value) for name, value in fields if name in request.secret]
 
 

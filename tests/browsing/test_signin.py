@@ -5,6 +5,7 @@ import pytest
 from pipeline.errors import Red
 from pipeline.explore import signin
 from pipeline.explore.signin_forms import Credentials
+from pipeline.replay import encode
 from pipeline.requestfile.request import Request
 
 PASSWORD = "s3cret &word"
@@ -64,6 +65,10 @@ APPS = {
         "index.php": "echo empty($_SESSION['in']) ? '<p>Hello, guest</p>' : '<p>Your orders</p>';",
         "signin.php": FORM,
     },
+    "a form that is sent by GET": {
+        "index.php": "if ($_GET) check($_GET['u'], $_GET['k']);"
+        + HOME % "<form><input name=u><input type=password name=k></form>"
+    },
     "HTTP Basic": {
         "index.php": """
         if (@$_SERVER['PHP_AUTH_PW'] === 's3cret &word') exit($_SESSION['in'] = 'Orders');
@@ -105,7 +110,8 @@ def test_the_sign_in_is_found_without_a_browser_and_works_in_a_new_sandbox(
     write(app, APPS[kind])
     with player_for() as player:
         sequence, said = signin.find(player, Credentials("ann", PASSWORD))
-    assert "s3cret" not in said
+    labels = [encode.label(Request(**each)) for each in sequence["requests"]]
+    assert "s3cret" not in " ".join([said, *labels])
     assert ask_after(player_for, sequence, "/whoami.php").body == b"ann"
 
 

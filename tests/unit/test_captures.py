@@ -143,3 +143,11 @@ def test_the_address_in_a_har_becomes_that_of_the_served_app():
     (draft,) = browsing.requests([entry], None, Origin("https://shop.test"))
     assert draft["headers"] == {"Origin": "https://shop.test"}
     assert draft["json"] == {"back": "https://shop.test/cart"}
+
+
+def test_a_form_in_latin_1_keeps_its_bytes_and_its_captures():
+    kind, token = "application/x-www-form-urlencoded", "9f86d081884c7d659a2f"
+    page = har.Entry("GET", "http://a.test/", status=200, body=f"csrf={token}".encode())
+    post = har.Entry("POST", page.url, [], kind, f"t={token}&title=caf%E9+noir".encode(), 204)
+    draft = browsing.requests([page, post], None)[1]
+    assert (draft["body"], draft["headers"]) == ("t={{t}}&title=caf%E9+noir", {"Content-Type": kind})
