@@ -9,13 +9,14 @@ from pipeline import assets, console, content
 from pipeline.content import header
 from pipeline.proxy import fields, likeness
 from pipeline.proxy.fields import Fields
-from pipeline.proxy.har import Entry
+from pipeline.proxy.har import MANGLED, Entry
 from pipeline.proxy.message import ProxyRequest, Reply
 
 # What a body may differ in and still be answered. Each allows more than the one before.
 LEEWAYS = NOTHING, NONCES, VALUES, ANYTHING = "nothing", "nonces", "values", "anything"
 _MOST_COMPARED = 200
 _UNCACHED = "it was answered 304, and no entry has the body that was cached"
+_LOST_BYTES = "Some bytes of the answer were replaced when it was saved as text."
 _PARTS = "only with other ranges of its body"
 
 
@@ -27,7 +28,7 @@ class Miss:
 class Hit(NamedTuple):
     reply: Reply
     wait: float  # how long the server took over it
-    inexact: str = ""  # how the request's body differs from the recorded one
+    inexact: str = ""  # why this may not be what the server would answer
 
 
 @dataclass(slots=True)
@@ -122,16 +123,16 @@ class Address:
 
     def take(self, request: ProxyRequest) -> Hit | Miss:
         if self._parts and (part := self._parts.get(request.header("range"))):
-            return _hit(part, request)
+            return self._hit(part, request)
         if self._bodies and not (request.body or self._has_bodies):
-            return _hit(self._every, request)
+            return self._hit(self._every, request)
         headers = [(content.as_text(k), content.as_text(v)) for k, v in request.headers.items()]
         body = _Body.of(request.header("content-type"), request.body, headers)
         body = body if self._names_operations else body._replace(operation="")
         readings = self._readings(body)
         for reading in readings:
             if reading in self._by_body:
-                return _hit(self._by_body[reading], request)
+                return self._hit(self._by_body[reading], request)
         if readings[-1] in self._flawed or not self._bodies:
             flaws = iter(self._flawed.values())
             return _unusable(self._flawed.get(readings[-1]) or next(flaws, _PARTS))
@@ -156,26 +157,31 @@ class Address:
 
     def _like(self, request: ProxyRequest, body: _Body) -> Hit | Miss:
         if not self._has_bodies and self._leeway:
-            return _hit(self._every, request, "The recording does not have the request's body.")
+            return self._hit(
+                self._every, request, "The recording does not have the request's body."
+            )
         pairs = likeness.flat(body.type, body.data, self._ignored)
         differences = (likeness.differing(pairs, each) for each in self._pairs[:_MOST_COMPARED])
         fewest = min(differences, key=len)
         differs = f"The body differs from the nearest in {console.some(fewest)}."
         keys = self._likenesses(body, pairs)
         if self._leeway == LEEWAYS.index(ANYTHING):  # in recorded order, whatever is more alike
-            return _hit(self._every, request, differs)
+            return self._hit(self._every, request, differs)
         for key in keys[: self._leeway]:
             if key in self._by_likeness:
-                return _hit(self._by_likeness[key], request, differs)
+                return self._hit(self._by_likeness[key], request, differs)
         if keys[1] not in self._by_likeness:
             return Miss("It was recorded, but only for another query, method or operation.")
         return Miss(f"{differs} If that does not count, have it ignored.")
 
-
-def _hit(queue: _Queue, request: ProxyRequest, inexact: str = "") -> Hit | Miss:
-    answer = queue.take()
-    reply = answer.reply(request)
-    return Hit(reply, answer.entry.wait, inexact) if reply else _unusable(_UNCACHED)
+    def _hit(self, queue: _Queue, request: ProxyRequest, inexact: str = "") -> Hit | Miss:
+        answer = queue.take()
+        if answer.entry.has_lost_bytes:
+            if not self._leeway:
+                return _unusable(MANGLED)
+            inexact = f"{inexact} {_LOST_BYTES}".lstrip()
+        reply = answer.reply(request)
+        return Hit(reply, answer.entry.wait, inexact) if reply else _unusable(_UNCACHED)
 
 
 def _unusable(why: str) -> Miss:

@@ -18,6 +18,7 @@ _BINARY = re.compile(
     r"|application/(?:x-)?(?:octet-stream|pdf|zip|gzip|wasm|protobuf|font-.*|msword|vnd\.ms-.*)$"
 )
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
+_MAGIC = 16  # characters, within which a binary format shows that it is one
 _CHUNKS = re.compile(r'\[\s*"[\w+/=]*"\s*(?:,\s*"[\w+/=]*"\s*)*\]')
 _PERCENT_ENCODED = re.compile(r"(?:[\w*.~+!'()-]|%[0-9A-F]{2})*", re.ASCII)
 
@@ -57,13 +58,18 @@ def unmangled(part: dict[str, Any], content_type: str, body: bytes) -> bytes | N
     if not text or as_bytes(text) != body or size == len(body):
         return body
     has_size = isinstance(size, int | float) and size > 0
-    is_bytes = is_binary(content_type) or bool(_CONTROL.search(text))
+    is_bytes = is_binary(content_type) or bool(_CONTROL.search(text[:_MAGIC]))
     if "\ufffd" in text:
-        return None if is_bytes or has_size else body
+        return None if is_bytes else body
     if is_bytes and (size == len(text) or (not has_size and re.search("[\x80-\x9f]", text))):
         with suppress(UnicodeError):
             return text.encode("latin-1")  # one character a byte
     return None if is_binary(content_type) and has_size else body
+
+
+def has_lost_bytes(part: dict[str, Any], body: bytes) -> bool:
+    """A browser saves a page as it showed it, with U+FFFD for each byte that it could not read."""
+    return "\ufffd" in str(part.get("text")) and part.get("size") != len(body)
 
 
 def as_sent(body: bytes, content_type: str, length: str) -> bytes:

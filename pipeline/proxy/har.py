@@ -44,6 +44,7 @@ class Entry:
     wait: float = 0  # seconds
     started: float | None = None
     flaw: str = ""  # why it cannot be replayed
+    has_lost_bytes: bool = False  # its body is text, and can be replayed all the same
 
     def reply(self) -> Reply:
         length = header(self.headers, "content-length") if self.method == "HEAD" else ""
@@ -180,6 +181,7 @@ def _entry(raw: dict[str, Any], attachments: Attachments) -> Entry:
     if not (entry.flaw or entry.body.isascii()):
         mended = bodies.unmangled(described, kind, entry.body)
         entry.body, entry.flaw = mended or entry.body, "" if mended else MANGLED
+        entry.has_lost_bytes = bodies.has_lost_bytes(described, entry.body)
     return entry
 
 

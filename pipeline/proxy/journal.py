@@ -48,7 +48,7 @@ class Journal:
         console.note(Styled(f"{self.answered:,} answered, {self.missed:,} missed.", "bold"))
         if self.inexact:
             console.note(
-                f"{self.inexact:,} inexact: answered from an entry with another body. "
+                f"{self.inexact:,} inexact, as listed above. "
                 "To make these misses, add --bodies-differ-in nothing."
             )
         if self.missed:

@@ -117,7 +117,6 @@ GZIP = ("Content-Encoding", "gzip")
         ("image/png", {"size": 0}, [], reader.NO_BODY),
         ("image/png", {"text": PNG.decode(errors="replace")}, [], reader.MANGLED),
         ("text/html", {"text": "\x1f\ufffd\x08"}, [GZIP], reader.MANGLED),
-        ("text/html", {"text": "caf\ufffd", "size": 4}, [], reader.MANGLED),
         ("text/html", {"text": "caf\ufffd", "size": 6}, [], "caf\ufffd".encode()),
         ("image/png", {"text": PNG.decode("latin-1"), "size": len(PNG)}, [], PNG),
         ("application/octet-stream", {"text": "café"}, [], "café".encode()),
@@ -126,6 +125,14 @@ GZIP = ("Content-Encoding", "gzip")
 def test_a_body_is_whole_or_a_miss(read, kind, content, headers, result):
     (found,) = read(entry(URL, content={"mimeType": kind, **content}, headers=headers))
     assert (found.flaw or found.body) == result
+
+
+@pytest.mark.parametrize(("size", "is_exact"), [(4, False), (6, True)])
+def test_a_page_with_replaced_bytes_is_answered_as_inexact(read, size, is_exact):
+    content = {"mimeType": "text/html", "text": "caf\ufffd", "size": size}
+    entries = read(entry(URL, method="POST", content=content))
+    assert (not ask(Matcher(entries), "").inexact) == is_exact
+    assert isinstance(ask(Matcher(entries, (), "nothing"), ""), Miss) != is_exact
 
 
 def test_the_command_shows_and_counts_each_inexact_match(proxy):

@@ -150,4 +150,7 @@ def test_a_form_in_latin_1_keeps_its_bytes_and_its_captures():
     page = har.Entry("GET", "http://a.test/", status=200, body=f"csrf={token}".encode())
     post = har.Entry("POST", page.url, [], kind, f"t={token}&title=caf%E9+noir".encode(), 204)
     draft = browsing.requests([page, post], None)[1]
-    assert (draft["body"], draft["headers"]) == ("t={{t}}&title=caf%E9+noir", {"Content-Type": kind})
+    assert (draft["body"], draft["headers"]) == (
+        "t={{t}}&title=caf%E9+noir",
+        {"Content-Type": kind},
+    )
