@@ -107,7 +107,7 @@ def _settled(text: bytes, edit: Edit, floor: int, ceiling: int) -> Edit:
             return 0
         if any(at and _INSIDE_A_WORD.match(whole, at - 1) for at in (start, end)):
             return 3
-        return 1 if whole[start] == ord(" ") else 2
+        return 1 if whole[start] in b" \n" else 2
 
     start = min(range(len(before) - left, len(before) + right + 1), key=awkwardness)
     at, moved = edit.at + start - len(before), whole[start : start + size]

@@ -165,9 +165,9 @@ def test_the_marks_that_users_have_committed_stay_the_same():
     shown = judged([(page(()), page(CHANGES))])
     assert sorted(m for each in accepting(shown, *shown.groups) for m in each.marks) == [
         "40a7a578bdd50d1f-48d01500b921eceb",
+        "8ea76d20f1eef8b1-62cd31acdc1936c4",
         "c94c7183627270bf-610975e3fbe47002",
         "d252d43e29fb2368-042da9fb6fc820fb",
-        "fadb7ebdb474e40a-4be44177442fbcc2",
     ]
 
 

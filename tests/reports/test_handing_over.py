@@ -10,7 +10,7 @@ from pipeline.compare.explained import Explained, FileLines, Foreseen
 from pipeline.compare.source import Excerpts
 from pipeline.compare.verdict import Context
 from pipeline.recording.model import Call, Effect, PhpError
-from pipeline.report import junit, terminal, work
+from pipeline.report import junit, page, terminal, work
 from pipeline.report.files import Files
 from tests.driver import ON_OLD
 from tests.reports.judged import judged
@@ -135,6 +135,23 @@ def test_other_source_is_shown_as_it_is():
     assert "\n".join(text for _, text in shown) == code
 
 
+def test_the_page_opens_what_a_link_leads_to_and_what_paper_needs(tmp_path, chromium):
+    forecast = [Foreseen("a.php", n, f"No {n // 2}", "Mend it.", [1]) for n in range(2, 60)]
+    pairs = [("a\n.\nx", "b\n.\nx")] * 7 + [("a\n.\nx", "b\n.\ny")] * 2
+    verdict = judged(pairs, code="f();\n" * 60, explained=Explained(forecast))
+    page.write(tmp_path / "hop.html", verdict)
+    with chromium() as browser:
+        tab = browser.new_page()
+        tab.goto((tmp_path / "hop.html").as_uri())
+        tab.click("a[href='#request-9']:visible")
+        tab.locator("#request-9 table").wait_for()
+        assert tab.locator(".state:visible").count() == 12
+        tab.emulate_media(media="print")
+        tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert tab.locator(".state:visible").count() == 29
+        assert (tab.is_visible(".signature"), tab.is_visible("nav")) == (True, False)
+
+
 def test_a_ladder_is_handed_over(app, tmp_path):
     app.settings |= {"hops": ["8.0", "8.1"], "probes": True}
     app.php(
@@ -158,6 +175,8 @@ def test_a_ladder_is_handed_over(app, tmp_path):
         *typed,
     }
     assert report["differences"][0]["browse"] in said
+    _, *repeat = shlex.split(report["differences"][0]["repeat"])
+    assert "Only these were replayed" in app.run(*repeat, code=1, cwd=tmp_path).out
 
     quotes = 1 + [g["title"].startswith("Quote") for g in report["groups"]].index(True)
     said = app.run("replay:accept", "--php=8.1", f"--groups={quotes}", "--reason=quotes").out
@@ -169,9 +188,9 @@ def test_a_ladder_is_handed_over(app, tmp_path):
 
     ladder = (app.out / "hopgate-ladder.html").read_text()
     assert ("2 of 2 hops passed" in ladder, 'href="hop-php8.0.html"' in ladder) == (True, True)
-    page = (app.out / "hop-php8.1.html").read_text()
-    assert all(text in page for text in (commit[:10], "meant", "&lt;b&gt;unused", "admin/unused"))
-    assert "hunter2" not in page + json.dumps(app.report("8.1"))
+    html = (app.out / "hop-php8.1.html").read_text()
+    assert all(text in html for text in (commit[:10], "meant", "&lt;b&gt;unused", "admin/unused"))
+    assert "hunter2" not in html + json.dumps(app.report("8.1"))
     coverage, reach = ElementTree.parse(app.out / "hop-php8.1.cobertura.xml"), app.report()["reach"]
     hits = [line.get("hits") for line in coverage.iterfind(".//class/lines/line")]
     assert (len(hits), hits.count("1")) == (reach["lines"], reach["lines_run"]) == (4, 2)
