@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from pipeline.content import as_text
 from pipeline.recording.model import Effect
-from pipeline.replay import rows
+from pipeline.replay import rows, sqlite_pages
 
 MAGIC = b"SQLite format 3\0"
 BESIDE = (b"-wal", b"-journal")  # files that hold part of the database
-_SCHEMA = "SELECT name, type, sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*'"
+_SCHEMA = "SELECT name, type, sql, rootpage FROM sqlite_master"
 # How a full-text index is packed depends on SQLite's version.
 _PACKED = ("data", "idx", "docsize", "config", "segments", "segdir", "stat", "node", "parent")
 
@@ -39,17 +39,29 @@ def quoted(name: str) -> str:
     return '"{}"'.format(name.replace('"', '""'))
 
 
-def tables(files: Mapping[bytes, bytes]) -> dict[str, Table]:
+class Read(NamedTuple):
+    image: bytes  # the database as one file
+    tables: dict[str, Table]
+
+
+def read(files: Mapping[bytes, bytes], like: Read | None = None) -> Read:
+    """The tables that have not changed since `like` was read are taken from there."""
     with opened(files) as database:
-        schema = database.execute(_SCHEMA).fetchall()
+        listed = database.execute(_SCHEMA).fetchall()
+        schema = [row[:3] for row in listed if not row[0].startswith("sqlite_")]
+        image = database.serialize() if listed and len(files) > 1 else files.get(b"", b"")
         virtual = {name for name, _, sql in schema if str(sql).upper().startswith("CREATE VIRTUAL")}
         skipped = virtual | {f"{name}_{part}" for name in virtual for part in _PACKED}
         kept = [row for row in schema if row[0] in virtual or row[0] not in skipped]
         found = {
             "sqlite_master": Table(["name"], ["name", "type", "sql"], {r[:1]: r for r in kept})
         }
-        names = (name for name, kind, _ in kept if kind == "table" and name not in virtual)
-        return found | {name: _table(database, name) for name in names}
+        roots = {name: root for name, _, _, root in listed if root}
+        known = like.tables if like else {}
+        same = sqlite_pages.untouched(like.image, image, roots) if like else set()
+        for name in (name for name, kind, _ in kept if kind == "table" and name not in virtual):
+            found[name] = known[name] if name in same and name in known else _table(database, name)
+        return Read(image, found)
 
 
 def _table(database: sqlite3.Connection, name: str) -> Table:

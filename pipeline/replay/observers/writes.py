@@ -52,7 +52,7 @@ class Writes(Observer):
     def __init__(self, site: Site) -> None:
         self._is_cache_table = re.compile(assets.table("writes")["tables"].encode(), re.I).fullmatch
         self._changes = site.changes
-        self._tables: dict[str, dict[str, sqlite.Table]] = {}  # the last few, by content
+        self._tables: dict[str, sqlite.Read] = {}  # the last few, by content
         self._left_out: set[bytes] = set()
 
     def see(self, turn: Turn, answer: Answer) -> None:
@@ -105,10 +105,11 @@ class Writes(Observer):
         parts = {end: file.data for end, file in files.items() if file and end != b"-shm"}
         parts = parts if b"" in parts else {}
         key = sealed.digest(list(parts.items()))
-        self._tables[key] = found = self._tables.pop(key, None) or sqlite.tables(parts)
+        last = next(reversed(self._tables.values()), None)
+        self._tables[key] = found = self._tables.pop(key, None) or sqlite.read(parts, last)
         if len(self._tables) > _MOST_PARSED:
             del self._tables[next(iter(self._tables))]
-        return found
+        return found.tables
 
 
 def _described(change: Change) -> bytes:
