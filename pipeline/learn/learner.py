@@ -26,6 +26,7 @@ from pipeline.requestfile.outline import VOLATILE, Normalizer
 _MOST_FORMS = 400
 _MOST_NUMBERS = 40  # in one text
 _MOST_ANCHORS = 12  # more make a token's pattern slow
+_LONGEST_PATTERN = 20_000  # PCRE refuses a much longer one
 _MOST_EXCEPTIONS = 100
 _EXCEPTION_BYTES = 5  # enough to tell a steady token, and too little to give it away
 _NAMES_A_TOKEN = re.compile(
@@ -113,7 +114,7 @@ class Learner:
                 found += self._for_tokens(known, is_general)
             elif known:
                 found += self._for_others(group[0], known[group[0]])
-        return found
+        return [each for each in found if len(each.pattern) <= _LONGEST_PATTERN]
 
     def _rarity(self, form: _Form) -> int:
         return -len(self._sightings[form])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pipeline.compare.as_recorded import AsRecorded
+from pipeline.compare.build import BuildFacts
 from pipeline.compare.describe import pairs
 from pipeline.compare.verdict import Noise
 from pipeline.compare.view import View, Viewer
@@ -33,9 +34,10 @@ def found(
     steadied = comparison.plus(learned)
     old, new = Viewer(steadied, baseline.summary.php), Viewer(steadied, hop.summary.php)
     alike = AsRecorded(baseline.summary, hop.summary, steadied).in_each
+    facts = BuildFacts(baseline.summary.php, hop.summary.php)
     for number in share:
         first, now = alike(runs[::2], number)
-        if old.view(first) == new.view(now):
+        if len({*facts.set_aside(old.view(first), new.view(now))[:2]}) == 1:
             share[number] = "all"
     return Noise(share, learned if "all" in share.values() else [])
 

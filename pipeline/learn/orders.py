@@ -44,7 +44,9 @@ def _kinds_of_item(texts: Sequence[bytes]) -> Iterator[str]:
 
 def _shuffled(item: str, texts: Sequence[bytes]) -> Iterator[tuple[int, Spot]]:
     """Each list of such items that differs in their order alone, with how many it has."""
-    shape = f"{item}(?:{_BETWEEN}{item})++"
+    # Trying again from each letter of one long item would take quadratic time.
+    skip = "" if item.startswith(("<", r"\{")) else "(*SKIP)"
+    shape = f"{item}{skip}(?:{_BETWEEN}{item})++"
     places = [pattern.compiled(shape).spans(text) for text in texts]
     for spans in zip(*places, strict=True) if len({*map(len, places)}) == 1 else ():
         lists = tuple(text[start:end] for text, (start, end) in zip(texts, spans, strict=True))

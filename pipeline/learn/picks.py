@@ -11,6 +11,7 @@ from pipeline.learn.volatile import Findings
 
 _MOST_PICKS = 12  # in one text
 _LONGEST = 500  # bytes
+_TAIL_BYTES = 60
 _MARKUP = re.compile(rb'([<>"])')
 # What the samples share may be chance, unless it is a label or has several words.
 _LEAD = re.compile(rb"(?s).*(?:[:=|] ?|\S \S+ )|\s*")
@@ -50,6 +51,6 @@ def _spot(at: int, samples: Sequence[bytes], letter: str) -> Spot:
     tails = (found[0] for each in (_TAIL, re.compile(b"<.*")) if (found := each.search(shared)))
     tail = max(tails, key=len)
     picked = tuple(each[lead : len(each) - len(tail)] for each in samples)
-    ending = f"(?={anchor.pattern_for(tail)}(?!{letter}))" if tail else f"(?!{letter})"
-    shape = rf"(?!Array\b){letter}{'+' if all(picked) else '*'}?{ending}"
+    ending = anchor.pattern_for(tail[:_TAIL_BYTES]) + f"(?!{letter})" * (len(tail) <= _TAIL_BYTES)
+    shape = rf"(?!Array\b){letter}{'+' if all(picked) else '*'}?(?={ending})"
     return Spot(at + lead, at + len(first) - len(tail), PICK, shape, "a random pick", picked)

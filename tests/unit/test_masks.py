@@ -138,6 +138,24 @@ def test_picks_are_masked_one_by_one_and_what_lies_between_is_compared(learn, jo
         assert not learned.passes(lambda r, change=change: app(r, **change))
 
 
+def test_a_pick_with_markup_in_one_long_line_hides_no_more_than_itself(learn):
+    def app(r, end="end"):
+        tip = r.choice(["<b>Drink</b> water", "Walk", "Call <i>home</i>", "<a>Read</a>", "Nap"])
+        return f"<p>Tip: {tip}</p><h1>Logo</h1><img src='{'QUJD' * 50_000}'>{end}"
+
+    assert not learn(app).passes(lambda r: app(r, "and"))
+
+
+def test_a_stretch_that_an_earlier_release_learned_is_still_hidden(tmp_path):
+    (tmp_path / "hopgate.normalizers.toml").write_text(
+        "[[normalize]]\nname = 'unsteady: s / GET /1'\npattern = '(?s)<ul>\\K.*(?=</ul>)'\n"
+        "replace = '<UNSTEADY>'\nin = 'page'\nrequests = ['s / GET /1']\n"
+    )
+    viewer = Viewer(load.check(tmp_path / "a.json", {}, {}).comparison(tmp_path))
+    (answer,) = answers(lambda _: "<ul>1\n2</ul>", None)
+    assert viewer.view(answer)[1].text == b"<ul><UNSTEADY></ul>"
+
+
 def test_a_random_image_is_compared_by_type_and_size(learn):
     def app(r, width=120, start=b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"):
         return start + struct.pack(">II", width, 40) + r.randbytes(r.randrange(500, 900))
