@@ -80,13 +80,13 @@ def _learn_and_prove(
     """Adds fresh runs until some show nothing new. Tells whether that came about."""
     lesson, is_proved = steady.lesson(comparison, runs), False
     while not is_proved and len(runs) < MOST_RUNS:
-        is_sure = lesson.has_only_tokens or len(runs[0]) > _FEW_REQUESTS
-        proofs = min(PROOFS if is_sure else MORE_PROOFS, MOST_RUNS - len(runs))
+        takes_one = lesson.is_sure or len(runs[0]) > _FEW_REQUESTS
+        proofs = min(PROOFS if takes_one else MORE_PROOFS, MOST_RUNS - len(runs))
         runs += (fresh := recorder.side_by_side(side, [partial(_run, side, scratch)] * proofs))
         still = steady.varying(comparison.plus(lesson.normalizers), [runs[0], *fresh])
         is_proved = not {*still} - lesson.unsteady.keys()
         # More samples give a number a narrower size, and may tell what two could not.
-        if not (is_proved and lesson.has_only_tokens):
+        if not (is_proved and lesson.is_sure):
             lesson = steady.lesson(comparison, runs)
     return lesson, is_proved
 

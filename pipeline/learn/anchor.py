@@ -1,12 +1,13 @@
 """Describes where a value stands by the text before it, so that a pattern finds it again."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from pipeline import pattern
 
 _CONTEXT_BYTES = 160
+_WORD_START = "(?<![A-Za-z_])"
 _MOST_WORDS = 8
 _STEP = re.compile(rb"\s+|%[0-9A-F]{2}(?:\w[\w-]*)?|\d+(?![A-Za-z])|\w[\w-]*|.", re.DOTALL)
 _ESCAPE = re.compile(rb"%[0-9A-F]{2}|")  # it goes with the word after it, which has no other start
@@ -74,4 +75,16 @@ def before(
 def joined(patterns: Sequence[str]) -> str:
     """The patterns in reading order, starting at the start of a word."""
     text = "".join(reversed(patterns))
-    return rf"(?<![A-Za-z_]){text}" if re.match(r"\w", text) else text
+    return _WORD_START + text if re.match(r"\w", text) else text
+
+
+def either(anchors: Iterable[Sequence[str]]) -> str:
+    """One pattern for all, which is tried at every byte of every page and so must fail early."""
+    starts = dict.fromkeys(re.sub(r"^(\\[sdw])\+", r"\1", joined(each)) for each in anchors)
+    words = [each.removeprefix(_WORD_START) for each in starts if each.startswith(_WORD_START)]
+    others = [each for each in starts if not each.startswith(_WORD_START)]
+    return _any([*([_WORD_START + _any(words)] if words else []), *others])
+
+
+def _any(patterns: Sequence[str]) -> str:
+    return patterns[0] if len(patterns) == 1 else f"(?:{'|'.join(patterns)})"

@@ -17,7 +17,7 @@ from pipeline.compare.verdict import UNSTEADY
 from pipeline.compare.view import View
 from pipeline.learn import anchor, narrowing, shapes, volatile
 from pipeline.learn.narrowing import Branch, Place, Sighting, Steady
-from pipeline.learn.shapes import NUMBER, ORDER, PICK, TOKEN
+from pipeline.learn.shapes import FRACTION, NUMBER, ORDER, PICK, TOKEN
 from pipeline.learn.values import Spot
 from pipeline.learn.volatile import Findings
 from pipeline.recording.model import Answer
@@ -115,6 +115,10 @@ class Learner:
             elif known:
                 found += self._for_others(group[0], known[group[0]])
         return [each for each in found if len(each.pattern) <= _LONGEST_PATTERN]
+
+    def is_sure(self) -> bool:
+        """A token differs in any two runs. What has few values shows itself only by and by."""
+        return all(form.kind in (TOKEN, FRACTION) for form in self._sightings)
 
     def _rarity(self, form: _Form) -> int:
         return -len(self._sightings[form])
@@ -237,12 +241,8 @@ def _after(text: bytes, spot: Spot) -> str:
 
 def _pattern(anchors: dict[tuple[str, str], list[tuple[str, ...]]]) -> str:
     """It takes the anchors of each shape and what follows that."""
-    ways = []
-    for (shape, after), steps in anchors.items():
-        starts = [*dict.fromkeys(map(anchor.joined, steps))]
-        start = starts[0] if len(starts) == 1 else f"(?:{'|'.join(starts)})"
-        ways.append(rf"{start}\K{shape}{after}")
-    return "|".join(ways)
+    ways = anchors.items()
+    return "|".join(rf"{anchor.either(steps)}\K{shape}{after}" for (shape, after), steps in ways)
 
 
 def _name(forms: Sequence[_Form]) -> str:

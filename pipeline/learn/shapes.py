@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-TOKEN, NUMBER, TIME, PICK, ORDER = "token", "number", "time", "pick", "order"
+TOKEN, FRACTION, NUMBER, TIME, PICK, ORDER = "token", "fraction", "number", "time", "pick", "order"
 
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 ANY_NUMBER = r"\d+(?:\.\d+)?(?:[eE]-\d+)?"
@@ -44,7 +44,7 @@ def of(samples: Sequence[bytes]) -> Shape | None:
     wholes = {match and match[0] for match in map(_WHOLE_SECONDS.match, samples)}
     if len(wholes) == 1 and (whole := wholes.pop()):
         digits = r"\d+" if whole.endswith(b".") else r"\d{3}"
-        return Shape(TIME, digits, "a fraction of a second", len(whole))
+        return Shape(FRACTION, digits, "a fraction of a second", len(whole))
     for shape in (
         Shape(TOKEN, UUID, "a UUID"),
         Shape(TIME, DATE, "a date"),

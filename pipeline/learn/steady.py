@@ -26,11 +26,7 @@ _UNCOVERED = "it varies in a way that no normalizer covers"
 class Lesson:
     normalizers: list[Normalizer]
     unsteady: dict[int, str]  # why, for each answer that the normalizers do not steady
-
-    @property
-    def has_only_tokens(self) -> bool:
-        """A token differs in any two runs. What has few values shows itself only by and by."""
-        return not self.unsteady and all(each.is_random for each in self.normalizers)
+    is_sure: bool = False  # more runs would teach nothing more
 
 
 class _Runs:
@@ -83,6 +79,7 @@ def lesson(
     numbers = varying(comparison, runs, among)
     found: list[Normalizer] = []
     reasons: dict[int, str] = {}
+    is_sure = True
     for find in passes:
         seen, learner = _Runs(comparison.plus(found), runs), Learner(find)
         for number in numbers:
@@ -90,6 +87,7 @@ def lesson(
             learner.see(answers[0], [*map(seen.viewer.normalized, answers)])
         new = learner.normalizers(seen.first_run())
         reasons = learner.unsteady if find is volatile.find else reasons | learner.unsteady
+        is_sure &= learner.is_sure()
         if new:
             found += new
             numbers = varying(comparison.plus(found), runs, numbers)
@@ -97,7 +95,7 @@ def lesson(
         found.append(rule)
         numbers = varying(comparison.plus(found), runs, numbers)
     unsteady = {number: reasons.get(number, _UNCOVERED) for number in numbers}
-    return Lesson(_named_apart(found, comparison.normalizers), unsteady)
+    return Lesson(_named_apart(found, comparison.normalizers), unsteady, is_sure and not unsteady)
 
 
 def with_real_times(
