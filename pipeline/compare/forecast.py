@@ -12,6 +12,9 @@ from pipeline.compare.explained import Foreseen
 from pipeline.recording.findings import Findings
 from pipeline.recording.model import PhpError, short
 
+_Place = tuple[str, int]
+Routes = dict[int, list[_Place]]  # by request: the foreseen lines, in the order it comes to them
+
 
 @dataclass(frozen=True)
 class Refusal:
@@ -44,18 +47,12 @@ def is_refused_later(error: PhpError, php: str) -> bool:
     return refusal(error, php) is not None
 
 
-_Place = tuple[str, int]
-
-
 def foreseen(
     findings: Findings, old_php: str, new_php: str, moves: Callable[[str], Moves | None]
-) -> tuple[list[Foreseen], dict[int, list[_Place]]]:
-    """The unedited lines that will fail, and the order in which each request comes to them.
-
-    `moves` gives None for a file that is gone.
-    """
+) -> tuple[list[Foreseen], Routes]:
+    """The unedited lines that will fail. `moves` gives None for a file that is gone."""
     found: dict[_Place, Foreseen] = {}
-    routes: dict[int, list[_Place]] = {}
+    routes: Routes = {}
 
     @cache
     def placed(position: int) -> _Place | None:
@@ -79,9 +76,7 @@ def foreseen(
     ), routes
 
 
-def got_past(
-    routes: dict[int, list[_Place]], stopped_at: Callable[[int], _Place | None]
-) -> set[_Place]:
+def got_past(routes: Routes, stopped_at: Callable[[int], _Place | None]) -> set[_Place]:
     """The lines that an edit elsewhere has mended: a request came past them, and none failed there.
 
     `stopped_at` gives None for a request that ran to its end on the new PHP.

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from pipeline import atomic, console
+from pipeline.compare.explained import Foreseen
 from pipeline.compare.verdict import Context, Verdict
 from pipeline.errors import HopgateError
 from pipeline.gate.baseline import Baseline
@@ -169,9 +170,23 @@ class Hop:
 
     def report_failure(self, message: str) -> None:
         from pipeline.gate import serving
-        from pipeline.report import jsonreport, junit
+        from pipeline.report import early, jsonreport, junit
 
         old = self._baseline.recording().summary.php
         message = console.printable(serving.hidden(self.side, message))
-        jsonreport.write_failure(self.files["json"], old, self.side.php().version, message)
+        foreseen = self._foreseen(old)
+        jsonreport.write_failure(
+            self.files["json"], old, self.side.php().version, message, foreseen
+        )
+        early.show_forecast(foreseen, self.files["json"])
         junit.write_failure(self.files["xml"], self.version, message)
+
+    def _foreseen(self, old_php: str) -> list[Foreseen]:
+        """Setup often runs the app's code, and then dies of the first of these."""
+        from pipeline.gate import serving
+        from pipeline.gate.today import Today
+
+        if self._baseline.probed.current() is None or self.side.install.current() is None:
+            return []
+        listed, _ = Today(self._baseline.findings(), self.side).foreseen(old_php)
+        return serving.secrets_of(self.side).in_all(listed)

@@ -36,8 +36,12 @@ def installed(side: Side) -> SiteSpec:
     )
 
 
+def secrets_of(side: Side) -> NamedSecrets:
+    return NamedSecrets(None, secrets.named(side.requests.file(), side.source()))
+
+
 def hidden(side: Side, text: str) -> str:
-    return NamedSecrets(None, secrets.named(side.requests.file(), side.source())).in_text(text)
+    return secrets_of(side).in_text(text)
 
 
 @contextmanager

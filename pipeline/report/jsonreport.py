@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from pipeline import atomic
+from pipeline.compare.explained import Foreseen
 from pipeline.compare.verdict import Cause, Difference, Group, Verdict
 from pipeline.report import sentences, work
 
@@ -92,7 +93,9 @@ def write(path: Path, verdict: Verdict) -> None:
     )
 
 
-def write_failure(path: Path, baseline_php: str, php: str, message: str) -> None:
+def write_failure(
+    path: Path, baseline_php: str, php: str, message: str, forecast: list[Foreseen]
+) -> None:
     """For a hop that went red before its replay."""
     _save(
         path,
@@ -102,6 +105,7 @@ def write_failure(path: Path, baseline_php: str, php: str, message: str) -> None
             "php": php,
             "differences": [],
             "failure": message,
+            "forecast": forecast,
         },
     )
 

@@ -109,7 +109,7 @@ class Graph:
         )
         yield self._step(install, hop.side.install, after=[upgrade if is_whole else _REQUESTS])
         yield self._step(test, hop.test)
-        yield self._step(setup, hop.side.setup, after=[test if is_whole else _BASELINE])
+        yield self._step(setup, hop.side.setup, after=[_PROBES, test] if is_whole else [_BASELINE])
         first_try = partial(actions.try_first, hop, self._only, ladder) if self._only else None
         yield self._step(answers, hop.answers, first=first_try if self._running else None)
         yield self._step(compare, hop.compare, speaks=partial(self._judge, hop))

@@ -57,6 +57,13 @@ def test_each_line_that_will_not_compile_is_named_though_php_stops_at_the_first(
     assert ([each["line"] for each in app.report()["broken"]], forecast(app)) == ([3], [(4, [1])])
 
 
+def test_a_hop_whose_setup_dies_still_gives_the_forecast(app):
+    faulty(app)
+    app.requests("/", "/?more", serve={"setup": "php index.php"})
+    assert "index.php:7: A non-numeric value encountered. Cast" in app.hop(code=1).out
+    assert forecast(app) == [(4, [1, 2]), (5, [1, 2]), (7, [2])]
+
+
 def test_a_saved_recording_carries_the_forecast_and_no_secret(app):
     faulty(app)
     app.write(".env", "API_KEY=correct-horse-battery\n")
