@@ -46,9 +46,9 @@ def learn(baseline: Baseline) -> None:
     side.install.run()
     with ExitStack() as scratch:
         runs = [first, baseline.other_run() or _run(side, scratch, Plan())]
-        lesson, is_proved = _learn_and_prove(side, comparison, runs, scratch)
-        if times := _real_times(side, first, scratch):
-            lesson = steady.with_real_times(lesson, comparison, first, times)
+        for_times = steady.for_real_times(comparison, first, _real_times(side, first, scratch))
+        lesson, is_proved = _learn_and_prove(side, comparison.plus(for_times), runs, scratch)
+        lesson = replace(lesson, normalizers=[*for_times, *lesson.normalizers])
         unsteady = {number: first.answer(number) for number in lesson.unsteady}
         off = [each for each in unsteady.values() if each.sequence in drafted and each.id]
         own = [each for each in unsteady.values() if each not in off]

@@ -50,6 +50,15 @@ class _Form(NamedTuple):
     anchor: tuple[str, ...]  # the nearest first
 
 
+class _Rule(NamedTuple):
+    """For a value that is no token."""
+
+    forms: list[_Form]
+    branches: list[Branch]
+    requests: set[str]
+    is_clean: bool  # it would hide nothing that is steady in any other request either
+
+
 @dataclass
 class Learner:
     find: Finder = volatile.find
@@ -107,13 +116,14 @@ class Learner:
                 for form in (each for each in forms if place.is_head in heads[each]):
                     steady[form] += self._steady_in(place, part.text, form)
         found: list[Normalizer] = []
+        others: list[_Rule] = []
         for group, is_general in groups:
-            if (known := {form: steady[form] for form in group if form in steady}) and (
-                group[0].kind == TOKEN
-            ):
+            known = {form: steady[form] for form in group if form in steady}
+            if known and group[0].kind == TOKEN:
                 found += self._for_tokens(known, is_general)
             elif known:
-                found += self._for_others(group[0], known[group[0]])
+                others += self._for_others(group[0], known[group[0]])
+        found += map(self._written, _merged(others))
         return [each for each in found if len(each.pattern) <= _LONGEST_PATTERN]
 
     def is_sure(self) -> bool:
@@ -142,7 +152,7 @@ class Learner:
             else:
                 groups.append(([f for f in forms if named.isdisjoint(values[f])], False))
                 groups.append(([f for f in forms if not named.isdisjoint(values[f])], True))
-        return groups[::-1]  # tokens first
+        return groups
 
     def _with_short_anchors(self, forms: list[_Form]) -> list[_Form]:
         short = [form._replace(name="", anchor=form.anchor[:1]) for form in forms]
@@ -181,40 +191,38 @@ class Learner:
                 _name([*steady]), _pattern(anchors), VOLATILE, _scope(steady), only, is_random=True
             )
 
-    def _for_others(self, form: _Form, steady: list[Steady]) -> Iterator[Normalizer]:
+    def _for_others(self, form: _Form, steady: list[Steady]) -> Iterator[_Rule]:
         sightings = self._sightings[form]
         requests = {each.place.request for each in sightings}
-        anchors, shown = [], list[Sighting]()
+        together, is_clean = list[Branch](), True
         for branch in narrowing.branches(sightings, steady, len(form.anchor)):
-            places = {each.place for each in branch.sightings}
             if narrowing.are_steady_by_chance(branch.sightings, branch.clashes):
                 requests |= {each.place.request for each in branch.clashes}
             elif clashes := [each for each in branch.clashes if each.place.request in requests]:
                 # The same request may be steady in another sequence.
-                identities = {place.identity for place in places}
+                identities = {each.place.identity for each in branch.sightings}
                 if identities.isdisjoint(each.place.identity for each in clashes):
-                    yield self._for(form, [branch.steps], branch.sightings, identities)
+                    yield _Rule([form], [branch], identities, is_clean=False)
                 else:
                     self._cannot_tell(form, branch)
                 continue
-            anchors.append(branch.steps)
-            shown += branch.sightings
-        if anchors:
-            yield self._for(form, anchors, shown, requests)
+            else:
+                is_clean &= not branch.clashes
+            together.append(branch)
+        if together:
+            yield _Rule([form], together, requests, is_clean)
 
-    def _for(
-        self,
-        form: _Form,
-        anchors: list[tuple[str, ...]],
-        sightings: Sequence[Sighting],
-        requests: set[str],
-    ) -> Normalizer:
-        text = _pattern({(self._shape(form, sightings), form.after): anchors})
-        replace = UNSTEADY if form.kind == PICK else VOLATILE
-        only = tuple(sorted(requests))
-        is_random = form.has_a_size and all(shapes.is_a_code(each.samples) for each in sightings)
+    def _written(self, rule: _Rule) -> Normalizer:
+        form, sightings = rule.forms[0], [s for each in rule.branches for s in each.sightings]
+        anchors = [each.steps for each in rule.branches]
         return Normalizer(
-            _name([form]), text, replace, _scope([form]), only, is_random=is_random, sort=form.item
+            _name(rule.forms),
+            _pattern({(self._shape(form, sightings), form.after): anchors}),
+            UNSTEADY if form.kind == PICK else VOLATILE,
+            _scope(rule.forms),
+            tuple(sorted(rule.requests)),
+            is_random=form.has_a_size and all(shapes.is_a_code(each.samples) for each in sightings),
+            sort=form.item,
         )
 
     @staticmethod
@@ -224,6 +232,19 @@ class Learner:
     def _cannot_tell(self, form: _Form, branch: Branch) -> None:
         why = f"{_name([form])}, which cannot be told from steady ones beside it"
         self.unsteady |= {each.place.number: why for each in branch.sightings}
+
+
+def _merged(rules: Sequence[_Rule]) -> list[_Rule]:
+    """Those that differ in their anchors alone become one. Each number keeps a size of its own."""
+    found: dict[object, _Rule] = {}
+    for at, rule in enumerate(rules):
+        form = rule.forms[0]
+        key = form._replace(name="", anchor=()) if rule.is_clean and not form.has_a_size else at
+        one = found.get(key, _Rule([], [], set(), True))
+        found[key] = _Rule(
+            one.forms + rule.forms, one.branches + rule.branches, one.requests | rule.requests, True
+        )
+    return [*found.values()]
 
 
 def _place(answer: Answer, position: int) -> Place:

@@ -57,9 +57,9 @@ def branches(sightings: Sequence[Sighting], steady: Sequence[Steady], depth: int
     if () in further:  # one has no more context, and its pattern covers the others
         return here
     found = [each for group in further.values() for each in branches(group, steady, depth + 1)]
-    # Where a long context is not enough, a short one does as well.
+    # Where a longer context tells nothing more apart, a short one does as well.
     is_named = all(sighting.named_at <= depth for sighting in sightings)
-    return here if is_named and all(branch.clashes for branch in found) else found
+    return here if is_named and all(len(each.clashes) == len(steady) for each in found) else found
 
 
 def are_steady_by_chance(sightings: Sequence[Sighting], steady: Sequence[Steady]) -> bool:

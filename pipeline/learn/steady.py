@@ -98,21 +98,17 @@ def lesson(
     return Lesson(_named_apart(found, comparison.normalizers), unsteady, is_sure and not unsteady)
 
 
-def with_real_times(
-    learned: Lesson, comparison: Comparison, first: Recording, times: set[real_times.Shown]
-) -> Lesson:
-    """`times` are those that follow the real clock."""
-    seen, learner = _Runs(comparison.plus(learned.normalizers), [first]), Learner()
-    for number in sorted({each.number for each in times} - learned.unsteady.keys()):
+def for_real_times(
+    comparison: Comparison, first: Recording, times: set[real_times.Shown]
+) -> list[Normalizer]:
+    seen, learner = _Runs(comparison, [first]), Learner()
+    for number in sorted({each.number for each in times}):
         (answer,) = seen.answers(number)
         head, body, *rest = view = seen.viewer.normalized(answer)
         its_own = (each for each in times if each.number == number)
         later = Part(body.kind, real_times.a_minute_off(body.text, its_own))
         learner.see(answer, [view, (head, later, *rest)])
-    known = comparison.plus(learned.normalizers).normalizers
-    found = _named_apart(learner.normalizers(seen.first_run()), known)
-    unsteady = learned.unsteady | dict.fromkeys(learner.unsteady, "it shows the real time")
-    return Lesson([*learned.normalizers, *found], unsteady)
+    return _named_apart(learner.normalizers(seen.first_run()), comparison.normalizers)
 
 
 def _for_images(varying: Iterable[Sequence[Answer]]) -> Normalizer | None:

@@ -39,6 +39,8 @@ _HALF_OF_DAY = r" ?[AaPp][Mm]\b"
 _BEFORE_A_HASH = re.compile(
     rb"\$(?:2\w\$(?P<cost>\d\d\$)|(?:[PH156]|apr1|argon2\w+)\$(?:[^$\s]+\$){0,3})\Z"
 )
+_IN_A_HASH = r"(?:[./+A-Za-z0-9]|\\/)"
+_HASH = re.compile(f"{_IN_A_HASH}*".encode())
 _SHARDED = re.compile(rb"(?<![\w.])((?:[0-9a-f]{1,3}/){1,4})([0-9a-f]{8,})")
 _BASE64 = re.compile(rf"((?:[A-Za-z0-9]|{SIGN}){{20,}}+){PADDING}(?!\w)|%[0-9A-F]{{2}}".encode())
 _BETWEEN_PIECES = re.compile(f"{SIGN}|[_-]".encode())
@@ -63,17 +65,23 @@ class Spot:
 
 def spots(text: bytes, start: int, samples: Sequence[bytes]) -> list[Spot]:
     """The first sample stands in the text at `start`. Nothing is found if one is a word."""
-    end, before = start + len(samples[0]), text[max(0, start - 120) : start]
-    sizes = {len(sample.replace(b"\\/", b"/")) for sample in samples}
-    if (hashed := _BEFORE_A_HASH.search(before)) and len(sizes) == 1:
-        cost = r"\d\d\$" if hashed["cost"] else ""  # PHP 8.4 raised the default
-        shape = rf"{cost}(?:[./+A-Za-z0-9]|\\/){{{sizes.pop()}}}"
-        start -= len(hashed["cost"] or b"")
-        return [Spot(start, end, TOKEN, shape, "a password hash", tuple(samples))]
-    found = _in(tuple(samples)) or ()
-    return [
-        _in_its_place(text, replace(s, start=start + s.start, end=start + s.end)) for s in found
-    ]
+    found = _hash(text[max(0, start - 120) : start], samples) or _in(tuple(samples)) or ()
+    return [_in_its_place(text, spot) for spot in _moved(found, start)]
+
+
+def _hash(before: bytes, samples: Sequence[bytes]) -> list[Spot] | None:
+    """What follows `$2y$10$` and the like, which may have any of its letters in any place."""
+    if not (scheme := _BEFORE_A_HASH.search(before)):
+        return None
+    hashes = tuple(found[0] for each in samples if (found := _HASH.match(each)))
+    sizes = {len(each.replace(b"\\/", b"/")) for each in hashes}
+    rest = _in(tuple(_HASH.sub(b"", each, 1) for each in samples))
+    if len(sizes) > 1 or len({*hashes}) < 2 or rest is None:
+        return None
+    cost = scheme["cost"] or b""  # PHP 8.4 raised the default
+    shape = r"\d\d\$" * bool(cost) + f"{_IN_A_HASH}{{{sizes.pop()}}}"
+    spot = Spot(-len(cost), len(hashes[0]), TOKEN, shape, "a password hash", hashes)
+    return [spot, *_moved(rest, spot.end)]
 
 
 def _in_its_place(text: bytes, spot: Spot) -> Spot:

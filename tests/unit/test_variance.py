@@ -83,6 +83,8 @@ def test_a_third_sample_is_no_difference_and_the_text_around_it_is(kind):
         ("orderPaid65a1b2c3d4e5f", "orderPaid65a1b2c9f8e7d", "orderFree65a1b2c0a1b2c", False),
         ("aB3dE9", "x7YzQ1", "Array", False),
         ("/tmp/aB3dE9", "/tmp/x7YzQ1", "/tmp/0123456789abcaB3dE9", True),
+        (f"$2y$10${'a1' * 26}a:user", f"$2y$10${'B2' * 26}B:user", f"$2y$12${'c' * 53}:user", True),
+        (f"$2y$10${'a1' * 26}a:user", f"$2y$10${'B2' * 26}B:user", "$2y$10$:user", False),
         ("$2y$10$" + "a1" * 26 + "a", "$2y$10$" + "B2" * 26 + "B", "$2y$12$" + "c" * 53, True),
     ],
 )
