@@ -93,7 +93,13 @@ class Hop:
     def _replay_inputs(self) -> object:
         """Which code is broken is found here too, and depends on the old app and its PHP."""
         old = self._baseline.recording().summary
-        return self._working.fingerprint(), old.source, old.symbols, old.uncompilable
+        return (
+            self._working.fingerprint(),
+            old.source,
+            old.symbols,
+            old.uncompilable,
+            old.asked_twice,
+        )
 
     def _replay(self, writer: Writer, only: Collection[str] | None = None) -> Summary:
         from pipeline.gate import recorder
