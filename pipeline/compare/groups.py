@@ -35,13 +35,13 @@ class _Bucket(NamedTuple):
 def grouped(
     found: list[tuple[Difference, list[Change]]], is_sure: Callable[[str], bool]
 ) -> list[Group]:
-    """Ordinary use first, and then the largest. `is_sure` tells whether a kind explains itself."""
+    """The most telling first, then the largest. `is_sure` tells if a kind explains itself."""
     answers = {each.number: each for each, _ in found}
     buckets = list(_together(_by_edit(found)))
     buckets = _by_blame(buckets, answers)
     blamed = _blamed(buckets, answers)
     groups = [_group(b, answers, blamed[at], is_sure) for at, b in enumerate(buckets)]
-    return sorted(groups, key=lambda g: (g.knock_on, g.is_odd, -len(g.marks), g.numbers[0]))
+    return sorted(groups, key=lambda g: (answers[g.example].rank, -len(g.marks), g.numbers[0]))
 
 
 def _places(each: Difference) -> list[_Place]:

@@ -61,6 +61,11 @@ class Difference(msgspec.Struct, frozen=True):
         return self.errors[0] if self.errors else None
 
     @property
+    def rank(self) -> tuple[bool, bool, bool]:
+        """Ordinary use comes first, then odd values, then noise, and last what only follows."""
+        return bool(self.follows) and not self.has_fatal, self.noise == "all", self.is_odd
+
+    @property
     def has_fatal(self) -> bool:
         return self.cause is not None and self.cause.error.is_fatal
 

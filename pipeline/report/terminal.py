@@ -49,7 +49,7 @@ def text(verdict: Verdict, baseline: Files, hop: Files, width: int, height: int)
     bottom = "".join([*_suggestions(verdict), *_facts(verdict, baseline, hop)])
     if verdict.passed:
         return top + bottom
-    first = min(verdict.differences, key=lambda d: (d.is_odd, bool(d.follows)), default=None)
+    first = min(verdict.differences, key=lambda d: d.rank, default=None)
     top += "".join(_first(verdict, first, width)) if first else ""
     lists = [
         each

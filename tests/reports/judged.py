@@ -25,6 +25,7 @@ def judged(pairs, accepted=(), *, code="", php="8.1.0", old=None, new=None, **mo
         return Summary("", version, "native", [], 0, 0, "", ["a.php"], holds=HOLDS, **fields or {})
 
     context, explained = more.pop("context", Context()), more.pop("explained", Explained())
+    noise = Noise(more.pop("noise", {}), [])
     outline = Outline(
         **{"fingerprint": "", "serving": "", "count": len(pairs), "after": {}, "has_setup": False}
         | {"server": "", "fixtures": [], "service_images": [], "clock": True, "comparison": EXACT}
@@ -34,7 +35,7 @@ def judged(pairs, accepted=(), *, code="", php="8.1.0", old=None, new=None, **mo
     judge = Judge(summary("7.4.0", old), summary(php, new), outline, lambda _: code.encode())
     for number, (was, now) in enumerate(pairs, 1):
         judge.see(answer(number, was), answer(number, now))
-    return judge.verdict(context, Noise({}, []), explained)
+    return judge.verdict(context, noise, explained)
 
 
 def accepting(verdict, *groups, php="8.1"):

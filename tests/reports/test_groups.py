@@ -143,3 +143,8 @@ def test_what_ordinary_use_reaches_comes_first():
     pairs = [("a", {"body": "b", "sequence": name}) for name in ("blank", "then")] + [("c", "d")]
     verdict = judged(pairs, odd=["blank"], after={"then": "blank"})
     assert [(g.numbers, g.is_odd) for g in verdict.groups] == [([3], False), ([1, 2], True)]
+
+
+def test_noise_comes_after_real_changes():
+    verdict = judged([("1", "2"), ("3", "4"), ("c", "d")], noise={1: "all", 2: "all"})
+    assert titles(verdict) == [("c -> d", [3]), ("Noise", [1, 2])]
