@@ -1,3 +1,3 @@
 """hopgate: fails a PHP upgrade when the app's answers change."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
