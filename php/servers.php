@@ -118,10 +118,13 @@ class Servers
             return 'died';
         }
         $this->busy[$port] = $server;
-        // PHP sends each echo by itself. A frame for each would be slow.
-        $size = 0;
+        // PHP sends each echo by itself. Waking, or a frame, for each would be slow.
+        $size = $pieces = 0;
         $held = '';
-        $this->wire->watch($server, function ($data) use ($port, &$size, &$held) {
+        $this->wire->watch($server, function ($data) use ($server, $port, &$size, &$pieces, &$held) {
+            if (++$pieces > 8 && strlen($data) < 16384) {
+                $this->wire->rest($server);
+            }
             $size += strlen($data);
             $held .= $data;
             if ($data === '' || strlen($held) >= Wire::CHUNK) {

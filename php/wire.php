@@ -13,6 +13,8 @@ class Wire
     private $closing = array();
     private $channels = array();
     private $received = '';
+    private $resting = 0;
+    private $restsUntil = 0;
 
     public function __construct()
     {
@@ -98,6 +100,13 @@ class Wire
         }
     }
 
+    // Lets a millisecond of data gather on a stream, as each waking of the relay costs.
+    public function rest($stream)
+    {
+        $this->resting = (int) $stream;
+        $this->restsUntil = microtime(true) + 0.001;
+    }
+
     public function isBackedUp()
     {
         return !empty($this->unsent[(int) STDOUT]) && count($this->unsent[(int) STDOUT]) > 16;
@@ -109,6 +118,10 @@ class Wire
         $readable = array_intersect_key($this->streams, $this->handlers);
         if ($this->isBackedUp()) {
             $readable = array(STDIN);
+        }
+        if ($this->resting && $seconds > 0 && ($left = $this->restsUntil - microtime(true)) > 0) {
+            unset($readable[$this->resting]);
+            $seconds = min($seconds, $left);
         }
         $writable = array_intersect_key($this->streams, array_filter($this->unsent));
         $none = null;
