@@ -8,7 +8,7 @@ import stat
 import sys
 import tarfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -101,9 +101,21 @@ def sweep(api: Any, label: str, but: str = "") -> None:
     for network in filter(goes, api.networks(filters={"label": label})):
         with suppress(docker.errors.APIError):
             api.remove_network(network["Id"])
-    for volume in filter(goes, api.volumes({"label": label})["Volumes"] or ()):
+    remove_volumes(api, filter(goes, volumes(api, label)))
+
+
+def volumes(api: Any, label: str) -> list[dict[str, Any]]:
+    return api.volumes({"label": label})["Volumes"] or []
+
+
+def remove_volumes(api: Any, some: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Returns those that went. One that a container is using stays."""
+    gone = []
+    for volume in some:
         with suppress(docker.errors.APIError):
             api.remove_volume(volume["Name"])
+            gone.append(volume)
+    return gone
 
 
 @contextmanager

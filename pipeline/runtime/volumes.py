@@ -2,12 +2,11 @@
 
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import docker.errors
 import msgspec
 
 from pipeline import locks
@@ -88,16 +87,18 @@ def free_one(
         return
     with locks.first_free(folder, f"volume-{kind}-") as place:
         name = f"hopgate-app-{sealed.digest(owner.app, place.name)[:16]}"
-        every = sorted(_listed(api, _LABEL), key=lambda each: each["CreatedAt"], reverse=True)
+        every = sorted(
+            engine.volumes(api, _LABEL), key=lambda each: each["CreatedAt"], reverse=True
+        )
         if is_new := all(each["Name"] != name for each in every):
-            _remove(api, [*every[_MOST - 1 :], {"Name": name}])
+            engine.remove_volumes(api, [*every[_MOST - 1 :], {"Name": name}])
             place.unlink(missing_ok=True)
             api.create_volume(name, labels={_LABEL: owner.app})
         yield Volume(name, is_new, place)
 
 
 def free(api: Any, owner: engine.Owner) -> None:
-    _remove(api, _listed(api, f"{_LABEL}={owner.app}"))
+    engine.remove_volumes(api, engine.volumes(api, f"{_LABEL}={owner.app}"))
 
 
 def _is_apps(path: bytes) -> bool:
@@ -107,13 +108,3 @@ def _is_apps(path: bytes) -> bool:
 def _is_same(want: FileInfo, found: FileInfo) -> bool:
     is_link = stat.S_ISLNK(want.mode)
     return (want.mode, want.content) == (found.mode, found.content) if is_link else want == found
-
-
-def _listed(api: Any, label: str) -> list[dict[str, Any]]:
-    return api.volumes({"label": label})["Volumes"] or []
-
-
-def _remove(api: Any, volumes: list[dict[str, Any]]) -> None:
-    for volume in volumes:
-        with suppress(docker.errors.APIError):  # a sandbox is using it
-            api.remove_volume(volume["Name"])

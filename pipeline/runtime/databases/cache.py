@@ -2,11 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import docker.errors
 import msgspec
 
 from pipeline import __version__, console, locks
@@ -39,7 +37,9 @@ def loaded(
     key = sealed.digest(content, instant, api.base_url, owner.app)  # `clean` frees an app's own
     with locks.locked(_memo(key).with_suffix(".lock")):
         found = sealed.load(_memo(key), Loaded)
-        if found and any(each["Name"] == found.volume for each in _volumes(api, f"{_KEY}={key}")):
+        if found and any(
+            each["Name"] == found.volume for each in engine.volumes(api, f"{_KEY}={key}")
+        ):
             _memo(key).touch()
             return found
         labels = {_APP: owner.app, _SERVICE: server.service.name, _CONTENT: content, _KEY: key}
@@ -52,7 +52,7 @@ def loaded(
 
 
 def free(api: Any, owner: engine.Owner) -> None:
-    _remove(api, _volumes(api, f"{_APP}={owner.app}"))
+    _remove(api, engine.volumes(api, f"{_APP}={owner.app}"))
 
 
 def _load(
@@ -90,7 +90,7 @@ def _make_room(api: Any, new: dict[str, str]) -> None:
     def last_used(volume: dict[str, Any]) -> tuple[int, str]:
         return (state.stamp(_memo(volume["Labels"][_KEY])) or (0,) * 3)[2], volume["CreatedAt"]
 
-    every = sorted(_volumes(api, _KEY), key=last_used, reverse=True)
+    every = sorted(engine.volumes(api, _KEY), key=last_used, reverse=True)
     kept = [each for each in every if not is_replaced(each["Labels"])][: _MOST - 1]
     _remove(api, [each for each in every if each not in kept])
 
@@ -99,12 +99,6 @@ def _memo(key: str) -> Path:
     return state.shared_cache() / "databases" / key
 
 
-def _volumes(api: Any, label: str) -> list[dict[str, Any]]:
-    return api.volumes({"label": label})["Volumes"] or []
-
-
 def _remove(api: Any, volumes: Sequence[dict[str, Any]]) -> None:
-    for volume in volumes:
-        with suppress(docker.errors.APIError):  # a replay is using it
-            api.remove_volume(volume["Name"])
-            _memo(volume["Labels"][_KEY]).unlink(missing_ok=True)
+    for volume in engine.remove_volumes(api, volumes):
+        _memo(volume["Labels"][_KEY]).unlink(missing_ok=True)
