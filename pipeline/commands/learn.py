@@ -94,10 +94,10 @@ def _learn_and_prove(
 def _run(side: Side, scratch: ExitStack, plan: Plan) -> Recording:
     path = side.folders.steps / f".learn-{os.urandom(4).hex()}{atomic.PART}"
     scratch.callback(path.unlink, missing_ok=True)
-    plan = replace(plan, purpose=plan.purpose or recorder.AGAIN, checks_code=False)
+    plan = replace(plan, again=True)
 
     def record(writer: Writer) -> Summary:
-        return recorder.record(side, None, lambda _, answer: writer.add(answer), True, plan)
+        return recorder.record(side, None, lambda _, answer: writer.add(answer), plan)
 
     return Recording(sealed.write(path, "", Summary, record))
 
@@ -111,8 +111,8 @@ def _real_times(side: Side, first: Recording, scratch: ExitStack) -> set[real_ti
     if instant is None or not shown:
         return shown
     plan = Plan(
-        " with the pinned clock moved",
-        {first.answer(each.number).sequence for each in shown},
+        purpose=" with the pinned clock moved",
+        only={first.answer(each.number).sequence for each in shown},
         change_spec=lambda spec: replace(spec, instant=instant + real_times.SHIFT),
     )
     later = _run(side, scratch, plan)

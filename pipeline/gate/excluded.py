@@ -28,7 +28,9 @@ def refuse_what_changes_answers(
 
     def record(writer: Writer) -> Summary:
         whole.install.run()
-        return recorder.record(whole, None, lambda _, answer: writer.add(answer), again=True)
+        return recorder.record(
+            whole, None, lambda _, answer: writer.add(answer), recorder.Plan(again=True)
+        )
 
     def sameness(each: Summary) -> object:
         return each.fingerprint, each.php, each.instant, each.holds

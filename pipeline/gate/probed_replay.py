@@ -54,13 +54,13 @@ def replay(
         keep(answer, array("Q", b"".join(effect.body for effect in answer.effects)))
 
     plan = recorder.Plan(
-        f" with probes, {purpose}",
+        purpose=f" with probes, {purpose}",
         only=traced,
         change_spec=with_probes,
         observers=lambda site: [Errors(site), _Carried(site, traced is not None)],
     )
     side.install.run()
-    recorder.record(side, side.setup.run(), unpack, plan=plan)
+    recorder.record(side, side.setup.run(), unpack, plan)
     return found[0]
 
 

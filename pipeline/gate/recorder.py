@@ -47,10 +47,11 @@ from pipeline.workspace.tree import Tree
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     """How a replay differs from the usual one."""
 
+    again: bool = False  # it is to show what varies, and need not check the code
     purpose: str = ""  # for the line that tells of it
     only: Collection[str] | None = None  # sequences; those that they depend on are replayed too
     sandboxes: int | None = None
@@ -58,36 +59,30 @@ class Plan:
     observers: Callable[[Site], Sequence[Observer]] | None = None  # in place of the usual ones
     rehearsed: Callable[[Request, Answer], None] = lambda *_: None
     slow: Mapping[int, int] | None = None  # what the requests took on the old PHP
-    checks_code: bool = True
     is_given_up: Callable[[], bool] = lambda: False
-
-
-AGAIN = " again, to see what varies"
 
 
 def record(
     side: Side,
     setup: Sealed[bool] | None,
     keep: Callable[[Request, Answer], None],
-    again: bool = False,
     plan: Plan | None = None,
 ) -> Summary:
-    """`again` says that this replay is to show what varies."""
-    plan = plan or Plan(AGAIN if again else "")
+    plan = plan or Plan()
     file, installed = side.requests.file(), serving.installed(side)
     spec = plan.change_spec(installed)
     check = _code_check(side, installed, setup)
     every = Tracks(file)
     tracks = every.every if plan.only is None else every.needed_for(plan.only)
-    tracks = in_playing_order(tracks, backwards=again)
+    tracks = in_playing_order(tracks, backwards=plan.again)
     empty, parts = _summary(side, spec), list[Summary]()
 
     @contextmanager
     def open_site() -> Iterator[Site]:
         with serving.opened_for(spec, setup, side if spec is installed else None) as site:
-            if spec is installed and plan.checks_code:
+            if spec is installed and not plan.again:
                 check.run(site)
-            if again:
+            if plan.again:
                 site.run("exit")  # so that process ids vary, as they do between the sides
                 site.clock.run_late()
             serving.serve(site, setup)
@@ -124,7 +119,8 @@ def record(
     )
     players = [player] * min(len(tracks) or 1, plan.sandboxes or sandboxes(side))
     total = sum(len(leg.requests) for track in tracks for leg in track.legs)
-    doing = f"Replaying {console.count(total, 'request')} on PHP {spec.php.version}{plan.purpose}"
+    doing = f"Replaying {console.count(total, 'request')} on PHP {spec.php.version}"
+    doing += plan.purpose or " again, to see what varies" * plan.again
     with (
         serving.hiding_secrets(side),
         console.progress(doing, total) as advance,
@@ -206,10 +202,10 @@ def record_hop(
         writer.add(answer)
         first.extend([answer] if answer.sequence in old.asked_twice else [])
 
-    summary = record(side, side.setup.result(), keep, plan=plan)
+    summary = record(side, side.setup.result(), keep, plan)
     if first and only is None and not any(each.failure for each in first):
-        plan = Plan(AGAIN, old.asked_twice, 1, slow=old.slow, checks_code=False)
-        record(side, None, lambda _, answer: second.append(answer), True, plan)
+        plan = Plan(again=True, only=old.asked_twice, sandboxes=1, slow=old.slow)
+        record(side, None, lambda _, answer: second.append(answer), plan)
         summary = msgspec.structs.replace(summary, repeated=repeats.between(first, second))
     source, memo = side.source(), side.folders.steps / f"removed-{side.version}"
     files = laid_over(source.files, side.install.result())

@@ -36,8 +36,7 @@ def record(
     def second(plan: Plan) -> Recording:
         # It has a setup of its own, as what setup makes may vary too.
         setup = side.setup_as(side.folders.steps / "setup-other-run")
-        plan = replace(plan, purpose=recorder.AGAIN, checks_code=False)
-        return _run(side, old, setup, places[1], key, plan)
+        return _run(side, old, setup, places[1], key, replace(plan, again=True))
 
     def with_variance(writer: Writer) -> Summary:
         for answer, again in zip(one.answers(), other.answers(), strict=True):
@@ -87,10 +86,7 @@ def _run(
             soundness.see(request, answer)
             writer.add(answer)
 
-        again = plan.purpose == recorder.AGAIN
-        summary = recorder.record(
-            side, setup.run(), keep, again, replace(plan, rehearsed=rehearsed)
-        )
+        summary = recorder.record(side, setup.run(), keep, replace(plan, rehearsed=rehearsed))
         with serving.hiding_secrets(side):
             soundness.conclude()
         return old_code.without_todays_code(old, summary)
