@@ -18,6 +18,8 @@ VARYING = "varying"  # it must be captured from the answer that showed it
 CAPTURED = "captured"  # its value holds a placeholder already
 _CHOSEN = (HIDDEN, SELECT, BUTTON, FILE, CHECKBOX, VARYING, CAPTURED, "radio")
 _IS_DATA = re.compile(r"^$|^-?\d|\d{2}|[\s%+@]|.{60}")
+# Some apps make a field's name anew for each session.
+RANDOM_NAME = re.compile(r"(?<![0-9A-Za-z])[0-9a-f]{12,64}(?![0-9A-Za-z])")
 _TIMESTAMP = re.compile(r"(?<!\d)1[4-9]\d{8}(?!\d)")
 
 
@@ -36,6 +38,11 @@ class Field(NamedTuple):
     is_required: bool = False
     hint: str = ""  # what the page says of the value that it wants
     token: Token | None = None
+    name_token: Token | None = None  # for the random part of its name
+
+    @property
+    def steady_name(self) -> str:
+        return RANDOM_NAME.sub("*", self.name) if len(self.name) > 11 else self.name
 
     @property
     def is_typed(self) -> bool:
@@ -68,11 +75,13 @@ class Action:
 
     @cached_property
     def words(self) -> tuple[tuple[str, str], ...]:
-        return tuple((_general(each.name), each.value) for each in self.fields if each.is_word)
+        return tuple(
+            (_general(each.steady_name), each.value) for each in self.fields if each.is_word
+        )
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(sorted({_general(each.name) for each in self.fields}))
+        return tuple(sorted({_general(each.steady_name) for each in self.fields}))
 
     @cached_property
     def shape(self) -> str:
@@ -83,7 +92,7 @@ class Action:
     def identity(self) -> str:
         """The same for actions that differ only in their tokens."""
         sent = [
-            (each.name, "" if each.kind == VARYING else each.value, len(each.options))
+            (each.steady_name, "" if each.kind == VARYING else each.value, len(each.options))
             for each in self.fields
             if each.is_sent
         ]
@@ -100,7 +109,10 @@ class Action:
     @property
     def stands_alone(self) -> bool:
         """Whether it can be sent without the page that showed it."""
-        needs_more = any(each.kind in (VARYING, CAPTURED) for each in self.fields)
+        needs_more = any(
+            each.kind in (VARYING, CAPTURED) or each.steady_name != each.name
+            for each in self.fields
+        )
         return not (needs_more or self.rest or (self.is_form and self.method != "GET"))
 
     def is_named(self, pattern: str, by_its_fields: bool = False) -> bool:

@@ -128,11 +128,11 @@ class Frontier:
         if action.is_form:
             self.forms += 1
             return "form", (action.page, action.names, action.words[:2])
+        folder = action.page.rstrip("/").rpartition("/")[0]
         if is_new_page:
-            folder = action.page.rstrip("/").rpartition("/")[0]
             return "script" if action.is_scripted else "link", folder
         if new:
-            return "link", (action.page, new[0], action.words[0] if len(new) < len(words) else ())
+            return "link", (folder, new[0], action.words[0] if len(new) < len(words) else ())
         return "link" if asks_anew else "mix", (action.page, action.names, action.words[:1])
 
     def _ways(self, place: Place, action: Action, is_first: bool) -> Iterator[Variant]:
@@ -172,7 +172,7 @@ class Frontier:
             is_date = each.is_typed and values.is_date(each)
             if (len(each.options) > 1 and each.kind != BUTTON) or is_date:
                 kind = "value" if is_date and is_accepted else "step" if leads_on else "option"
-                add(kind, each.name, variants.options(sent, at))
+                add(kind, at, variants.options(sent, at))
         if any(each.kind == CHECKBOX for each in sent.fields):
             add("option", CHECKBOX, variants.ticks(sent))
         if sent.is_form:

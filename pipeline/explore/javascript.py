@@ -162,9 +162,10 @@ def _sent(name: str, given: list[str], following: str) -> Call:
     given = given[name == "Ajax.Updater" :]
     if name.endswith(("ajax", "fetch", "Request", "Updater")):
         options = members(given[0]) or members(given[1])
-        verb = _VERB.search(options.get("method") or options.get("type") or "")
+        stated = options.get("method") or options.get("type") or ""
+        verb = _VERB.search(stated)
         data = options.get("data") or options.get("body") or options.get("parameters") or ""
-        usual = "POST" if name.startswith("Ajax") else "GET"
+        usual = "" if stated else "POST" if name.startswith("Ajax") else "GET"
         return Call(verb[1].upper() if verb else usual, options.get("url", given[0]), data)
     verb = _VERB.search(name)
     return Call(verb[1].upper() if verb else "", given[0], given[1])

@@ -69,7 +69,7 @@ def options(action: Action, at: int) -> Iterator[Variant]:
     elif all(each.isdigit() for each in others) and len(others) > _MOST_IDS * 2:
         others = [*others[:_MOST_IDS], others[-1]]
     for each in others[:_MOST_OPTIONS]:
-        yield Variant(action.changed({at: _typed(field, each)}), f"with {field.name}={each}")
+        yield Variant(action.changed({at: _typed(field, each)}), f"with {field.steady_name}={each}")
 
 
 def ticks(action: Action) -> Iterator[Variant]:
@@ -79,7 +79,7 @@ def ticks(action: Action) -> Iterator[Variant]:
             action.changed({at: each._replace(is_sent=is_on) for at, each in boxes.items()}), how
         )
     for at, each in boxes.items():
-        how = f"with {each.name} {'off' if each.is_sent else 'on'}"
+        how = f"with {each.steady_name} {'off' if each.is_sent else 'on'}"
         yield Variant(action.changed({at: each._replace(is_sent=not each.is_sent)}), how)
 
 
@@ -128,10 +128,10 @@ def one_odd(action: Action, is_typed: bool) -> Iterator[Variant]:
     def of(at: int, sort: str) -> Iterator[Variant]:
         field = action.fields[at]
         for name, value in values.odd(sort).items():
-            how = f"with {name} for {field.name}"
+            how = f"with {name} for {field.steady_name}"
             yield Variant(action.changed({at: _typed(field, value)}), how, name)
         without = action.changed({at: field._replace(is_sent=False)})
-        yield Variant(without, f"with {field.name} {LEFT_OUT}", LEFT_OUT)
+        yield Variant(without, f"with {field.steady_name} {LEFT_OUT}", LEFT_OUT)
 
     ranked = sorted(
         _by_sort(action, is_typed).items(), key=lambda each: each[1] in ("text", "word")

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline import pattern
 from pipeline.explore import javascript, source, trails, values, variants
 from pipeline.explore.action import FORM, Action, Field, link
 from pipeline.explore.agenda import Agenda
@@ -57,6 +58,11 @@ def sent(html):
             {"method": "POST", "path": "/c.php", "form": {"a": "1"}},
         ),
         (
+            "<a class=box href='#users/2'></a><script>$('.box').click(function () {"
+            "var url = 'ajax.php/' + $(this).attr('href').substr(1); dialog(url); })</script>",
+            {"path": "/ajax.php/users/2"},
+        ),
+        (
             "<b data-target='d.php' data-Row=2></b>",
             {"method": "POST", "path": "/d.php", "form": {"row": "2"}},
         ),
@@ -85,6 +91,18 @@ def test_a_token_is_captured_and_a_name_in_camel_case_is_not():
         ["key"],
         "/?c=ProjectListController&key={{key}}",
     )
+
+
+def test_a_name_that_the_app_makes_for_each_session_is_captured():
+    def form(*names):
+        return f"<form method=post>{''.join(f'<input name={each}[]>' for each in names)}</form>"
+
+    html, page = form("0123456789abcd", "fedcba98765432"), link("/")
+    first, second = trails.drafted([page, trails.bound(offered(html)[0], page, answer(html))])
+    assert second["form"] == [["{{field}}[]", ""], ["{{field2}}[]", ""]]
+    later = form("a" * 14, "b" * 14)
+    assert pattern.compiled(first["capture"]["field2"]).first_group(later.encode()) == b"b" * 14
+    assert offered(later)[0].identity == offered(html)[0].identity
 
 
 @pytest.mark.parametrize(
