@@ -40,7 +40,7 @@ class Frontier:
         self._words: set[object] = set()
         self._asked: set[str] = set()  # the pages of routes
         self._shapes: Counter[object] = Counter()
-        self._varied: dict[object, bool] = {}  # whether from a request that the app accepted
+        self._varied: dict[object, tuple[bool, bool]] = {}
 
     def add(self, kind: str, key: object, place: Place, trials: Iterable[Trial]) -> None:
         is_guest = place.after is None and self._password is not None
@@ -86,9 +86,20 @@ class Frontier:
             kind, group = "again", action.shape
         else:
             kind, group = self._kind(place, action)
-        found = self._ways(place, action, is_first=kind not in ("newborn", "again"))
-        self.add(kind, group, place, self._trials(kind, place, found, action))
+        self.add(kind, group, place, self._first_trials(kind, place, action))
         return True
+
+    def _first_trials(self, kind: str, place: Place, action: Action) -> Iterator[Trial]:
+        is_first = kind not in ("newborn", "again")
+        if is_first and place.writer and self._shapes[place.after, action.shape]:
+            # It has since been found where nothing needs to be stored first.
+            later = self._first_trials("newborn", place, action)
+            self.add("newborn", place.writer.label, place, later)
+        elif action.is_form:
+            ways = variants.plain(action, (place.after and self._password) or "")
+            yield from self._trials(kind, place, ways if is_first else [next(ways)], action)
+        else:
+            yield from self._trials(kind, place, [Variant(action)], action)
 
     def _offer_static(self, action: Action) -> bool:
         """PHP never sees these, but the server's rules and an upgrade's commands do."""
@@ -101,23 +112,15 @@ class Frontier:
 
     def _known(self, action: Action) -> Action:
         """What a script would have worked out is taken from earlier answers."""
-        return (
-            action.changed(
-                {
-                    at: each._replace(
-                        value=next(iter(self._guesses.shown(each.name)), None)
-                        or values.fitting(each._replace(kind="text", value=""))
-                    )
-                    for at, each in enumerate(action.fields)
-                    if UNKNOWN in each.value
-                }
-            )
-            if any(UNKNOWN in each.value for each in action.fields)
-            else action
-        )
+        changes = {
+            at: each._replace(value=self._guesses.value_for(each.name))
+            for at, each in enumerate(action.fields)
+            if UNKNOWN in each.value
+        }
+        return action.changed(changes) if changes else action
 
     def _kind(self, place: Place, action: Action) -> tuple[str, object]:
-        page = (place.after, action.page)
+        page = (place.after, action.page, *["stored"] * bool(place.writer))
         is_new_page = page not in self._words
         new = [name for name, value in action.words if (page, ((name, value),)) not in self._words]
         asks = {(page, action.words[:1], name) for name in action.names}
@@ -135,12 +138,6 @@ class Frontier:
             return "link", (folder, new[0], action.words[0] if len(new) < len(words) else ())
         return "link" if asks_anew else "mix", (action.page, action.names, action.words[:1])
 
-    def _ways(self, place: Place, action: Action, is_first: bool) -> Iterator[Variant]:
-        if not action.is_form:
-            return iter([Variant(action)])
-        ways = variants.plain(action, (place.after and self._password) or "")
-        return ways if is_first else iter([next(ways)])
-
     def _trials(
         self,
         kind: str,
@@ -153,20 +150,23 @@ class Frontier:
             yield Trial(kind, place, place.leading_to(action), how, oddity, varies, 1, is_stale)
 
     def vary(self, trial: Trial, is_accepted: bool, leads_on: bool) -> None:
-        """Once for each page or form, and once more when the app first stores what it sends."""
+        """Once for each page or form, and anew from one that the app accepts, or that needs less."""
         place, sent = trial.place, trial.trail[-1]
         # Forms that differ only in a hidden word mostly run the same code.
         words = [each.value for each in sent.fields if each.is_word and each.kind != BUTTON]
         routing = tuple(words[:2] if sent.is_form else words)
         key = (place.after, sent.page, routing, sent.names)
-        if sent.method == RUN or self._varied.get(key, -1) >= is_accepted:
+        rank = (is_accepted, place.writer is None)
+        if sent.method == RUN or (key in self._varied and self._varied[key] >= rank):
             return
-        self._varied[key] = is_accepted
+        self._varied[key] = rank
+
+        def is_stale() -> bool:
+            return self._varied[key] > rank
 
         def add(kind: str, name: object, found: Iterator[Variant]) -> None:
-            is_stale = None if is_accepted else partial(self._varied.__getitem__, key)
             trials = self._trials(kind, place, found, trial.subject, is_stale)
-            self.add(kind, (key, name, is_accepted), place, trials)
+            self.add(kind, (key, name, rank), place, trials)
 
         for at, each in enumerate(sent.fields):
             is_date = each.is_typed and values.is_date(each)

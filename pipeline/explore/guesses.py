@@ -73,6 +73,9 @@ class Guesses:
     def shown(self, name: str) -> list[str]:
         return self._values.get(name.lower()) or []
 
+    def value_for(self, name: str) -> str:
+        return next(iter(self.shown(name)), None) or values.fitting(Field(FORM, name, kind="text"))
+
     def after(self, action: Action, new: Iterable[int]) -> Iterator[Guess]:
         if action.method == RUN:
             return
