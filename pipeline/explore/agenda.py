@@ -85,6 +85,6 @@ class Agenda(Generic[T]):
     def untried(self) -> Counter[str]:
         """The trials of each kind that are left. It uses them up."""
         left: Counter[str] = Counter()
-        for group in self._groups.values():
+        for group in list(self._groups.values()):
             left[group.kind] += sum(1 for _ in chain.from_iterable(group.waiting))
         return +left

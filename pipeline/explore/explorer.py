@@ -6,25 +6,26 @@ fresh state. So the result does not depend on how many sandboxes there are, or h
 
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 
 import xxhash
 
-from pipeline import assets
 from pipeline.code.probe import ProbeMap
 from pipeline.compare.forecast import is_refused_later
+from pipeline.draft.requests import SIGNS_OUT
 from pipeline.explore import trails
-from pipeline.explore.action import RUN, Trail
+from pipeline.explore.action import RUN
 from pipeline.explore.agenda import Agenda, Group
 from pipeline.explore.crew import Crew
-from pipeline.explore.finds import Find, Finds, needed
+from pipeline.explore.finds import Finds
 from pipeline.explore.frontier import Frontier
 from pipeline.explore.guesses import Guesses
+from pipeline.explore.keeper import Keeper
 from pipeline.explore.offers import Offers
-from pipeline.explore.stored import READINGS, Stored
+from pipeline.explore.stored import Stored
 from pipeline.explore.trial import Place, Trial
 from pipeline.explore.walk import Step, Walker
 from pipeline.recording.model import Answer
@@ -33,10 +34,8 @@ _UNDER_WAY = 12
 _AT_ONCE = 3  # trials of one group, which share the steps that lead to them
 _A_WARNING = 10  # is worth so many probes
 _USUAL_FROM = 3  # a sort of change that so many links make is the app's housekeeping
-_VARIANTS = ("step", "option", "upload", "values", "value", "address")
 # Unless these run something new, their answers offer nothing new either.
 _ONLY_FOR_NEWS = ("values", "value", "address", "route", "parameter", "guest", "repeat")
-_FOLLOW_UPS = (*READINGS, "repeat", "orphan")
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,7 @@ class Explorer:
         self._app, self._walker, self.barren = app, walker, barren
         self.agenda: Agenda[Trial] = Agenda()
         self.finds = Finds()
+        self._keeper = Keeper(self.finds, app.warnings)
         self._guesses = Guesses(app.probes, app.source)
         self.frontier = Frontier(self.agenda, self._guesses, app.is_static, app.password)
         self._stored = Stored(self.frontier, self._guesses, app.probes)
@@ -74,7 +74,6 @@ class Explorer:
         self._errors: set[Hashable] = set()
         self._steps_on = 0  # forms that have led to a new form
         self._tried: set[int] = set()
-        self._paths: dict[object, int] = {}  # what the first trial of each shape ran
         self._links_that_make: Counter[object] = Counter()
         self._usual: frozenset[object] = frozenset()
         self._under_way: deque[
@@ -133,7 +132,7 @@ class Explorer:
             if step.is_final:
                 end = at + 1
                 break
-            forms, is_own = self.frontier.forms, at == last and trial.kind not in _FOLLOW_UPS
+            forms, is_own = self.frontier.forms, at == last and not trial.follows_up
             if news or trial.kind not in _ONLY_FOR_NEWS:
                 place, has_offered = self._expand(place, step)
                 is_of_use |= has_offered
@@ -145,12 +144,12 @@ class Explorer:
                 is_of_use |= self._note_own(trial, place, step, is_news, leads_on)
             if is_own and _is_a_job(trial, step):
                 self._stored.note_job(step.action)
-            elif is_news and step.action.stands_alone and not (is_own and step.changes):
-                self._stored.note_read(before, step)
+            elif is_news and (trial.kind == "job" or _only_reads(step)):
+                self._stored.note_read(before, step, len(new))
             for guess in self._guesses.after(step.action, new) if new else ():
                 self.frontier.guess(trial.place if is_own else before, guess)
         if end > first:
-            self._keep(trial, steps[:end], news, place)
+            self._keeper.consider(trial, steps[:end], news, place)
         if not (news or is_of_use):
             self.barren.add(_digest(trial))
 
@@ -178,12 +177,12 @@ class Explorer:
 
     def _moved(self, place: Place, trial: Trial, step: Step, is_planned: bool) -> Place:
         action = step.action
-        follows = is_planned and action not in place.pages and trial.kind not in ("read", "job")
+        follows = is_planned and action not in place.pages and not trial.only_reads
         trail = (*(place.trail if follows or not action.stands_alone else place.state), action)
         if step.changes and not action.is_named("job"):
             writer = trial.subject if action is trial.trail[-1] else place.writer or action
             return replace(place, trail=trail, state=trail, writer=writer)
-        if action is self.frontier.sign_out and trial.kind == "guest":
+        if trial.kind == "guest" and action is self.frontier.sign_out:
             return replace(place, trail=trail, state=trail)
         if action.method not in ("GET", RUN) and not action.is_scripted:
             return replace(place, trail=trail, state=trail)
@@ -197,13 +196,12 @@ class Explorer:
     ) -> bool:
         """For the step that the trial is about. Whether it stored something."""
         action = step.action
-        self._paths.setdefault((place.after, trial.subject.shape), hash(step.probes))
         if action.method == RUN:
             self.frontier.commands(action, step.answer.body)
         elif step.changes:
             self._stored.follow_up(trial, place, step, is_news)
         is_worth_it = is_news or (action.is_form and trial.kind == "form") or step.changes
-        if is_worth_it and (step.changes or trial.kind not in _VARIANTS):
+        if is_worth_it and (step.changes or not trial.is_a_variant):
             self.frontier.vary(trial, bool(step.changes), leads_on)
         is_a_page = len(trial.trail) == 1 and place.pages[-1:] == (action,)
         if is_a_page and place.after is None and not self._app.is_static(action.path):
@@ -219,74 +217,14 @@ class Explorer:
         bind = partial(trails.bound, source=action, answer=answer)
         return place, sum(self.frontier.offer(place, each, bind) for each in found) > 0
 
-    def _keep(self, trial: Trial, steps: list[Step], news: list[int], place: Place) -> None:
-        own = min(len(trial.trail), len(steps)) - 1
-        if trial.kind == "route" and not (steps[own].answer.body or steps[own].changes):
-            return  # an include file
-        if news:
-            find, kept = self._find(trial, steps, news, place)
-            warned = set().union(*(self._app.warnings(step.answer) for step in kept))
-            self.finds.keep(find, frozenset().union(*(step.probes for step in kept)), warned)
-        elif (sample := self._sample(trial, steps[own])) and self.finds.wants(sample[0]):
-            shown = range(own, len(steps)) if steps[own].changes else [own]
-            self.finds.sample(sample[0], self._find(trial, steps, shown, place)[0], sample[1])
 
-    def _sample(self, trial: Trial, step: Step) -> tuple[Hashable, int] | None:
-        """What sort of sample it is, and its rank."""
-        path, shape = hash(step.probes), (trial.place.after, trial.subject.shape)
-        if step.is_final or (step.answer.status >= 400 and trial.oddity):
-            return None
-        if trial.oddity and trial.kind not in _FOLLOW_UPS:
-            is_plain = path == self._paths[shape]
-            if step.changes:
-                return (shape, trial.how), 0 if trial.kind != "value" else 1
-            if trial.subject.is_form:
-                return (shape, trial.oddity, path), 2 + is_plain
-            return (trial.subject.page, trial.oddity, path), 4
-        if step.changes and trial.kind not in _FOLLOW_UPS:
-            return (shape, path), 2
-        if trial.kind in ("link", "mix", "script", "form", "browser") and step.answer.body:
-            return (trial.subject.shape if step.answer.status < 300 else step.answer.status), 2
-        return None
-
-    def _find(
-        self, trial: Trial, steps: list[Step], wanted: Iterable[int], place: Place
-    ) -> tuple[Find, list[Step]]:
-        trail: Trail = tuple(step.action for step in steps)
-        wanted = list(wanted)
-        first = len(trial.trail) - trial.new_steps
-        writes = [
-            at
-            for at, step in enumerate(steps[: wanted[-1] + 1])
-            if step.changes or step.action.method != "GET" or step.action is self.frontier.sign_out
-        ]
-        # The page that a form leads to says whether the app took it.
-        onward = [
-            at + 1
-            for at in writes[-1:]
-            if at + 1 < len(steps) and steps[at].answer.header("location")
-        ]
-        kept = [steps[at] for at in needed(trail, [*range(first), *writes, *wanted, *onward])]
-        state = max(
-            (at + 1 for at, step in enumerate(kept) if step in map(steps.__getitem__, writes)),
-            default=0,
-        )
-        find = Find(
-            place.after,
-            tuple(step.action for step in kept),
-            tuple(step.answer.status for step in kept),
-            state,
-            trial.subject,
-            trial.how,
-            assets.table("exploring")["kinds"][trial.kind]["says"],
-            place.is_odd,
-            any(step.is_final for step in kept),
-        )
-        return find, kept
+def _only_reads(step: Step) -> bool:
+    action = step.action
+    return action.stands_alone and not (step.changes or SIGNS_OUT.search(action.label))
 
 
 def _is_a_job(trial: Trial, step: Step) -> bool:
-    is_plain = len(trial.trail) == 1 and trial.kind not in _VARIANTS
+    is_plain = len(trial.trail) == 1 and not trial.is_a_variant
     has_worked = step.answer.status < 300 and b"<form" not in step.answer.body
     return is_plain and has_worked and step.action.is_named("job")
 

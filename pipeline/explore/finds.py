@@ -2,10 +2,9 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 
-from pipeline.explore import trails
 from pipeline.explore.action import RUN, Action, Trail
 
 _FIELDS_A_REQUEST = 60  # so many make a draft as much longer as one more request does
@@ -84,19 +83,19 @@ class Finds:
         found: list[Find] = []
         paid: set[object] = set()
 
-        def steps(find: Find) -> Iterator[tuple[object, Action]]:
-            for at, action in enumerate(find.trail):
-                yield (find.after, find.trail[: min(at, find.state)], action), action
+        def state(find: Find) -> object:
+            return find.after, *(each.identity for each in find.trail[: find.state])
 
         def cost(find: Find) -> float:
-            own = [action for key, action in steps(find) if key not in paid or len(find.trail) > 1]
+            """Finds that read the same state share the steps that make it."""
+            own = find.trail[find.state :] if state(find) in paid else find.trail
             length = sum(1 + len(each.fields) / _FIELDS_A_REQUEST for each in own)
             return max(length, 0.5) + _A_NEW_SANDBOX * find.is_final
 
         def take(find: Find) -> float:
             found.append(find)
             price = cost(find)
-            paid.update(key for key, _ in steps(find))
+            paid.add(state(find))
             return price
 
         ran, told, spent = self._mask(probes), set(warned), 0.0
@@ -133,12 +132,3 @@ class Finds:
             if taken[shape] <= _SAMPLES_A_SHAPE:
                 ranked.append((each.rank * 2 + taken[shape], at, each.find))
         return [find for *_, find in sorted(ranked)]
-
-
-def needed(trail: Trail, wanted: Iterable[int]) -> list[int]:
-    """The places of those steps, and of the ones that show their tokens."""
-    places = set(wanted)
-    for at in range(len(trail) - 1, -1, -1):
-        for source in trails.sources(trail[at]) if at in places else ():
-            places.update([before for before in range(at) if trail[before] is source][-1:])
-    return sorted(places)

@@ -150,7 +150,7 @@ class Frontier:
             yield Trial(kind, place, place.leading_to(action), how, oddity, varies, 1, is_stale)
 
     def vary(self, trial: Trial, is_accepted: bool, leads_on: bool) -> None:
-        """Once for each page or form, and anew from one that the app accepts, or that needs less."""
+        """Once for each page or form, and anew from one that is accepted, or that needs less."""
         place, sent = trial.place, trial.trail[-1]
         # Forms that differ only in a hidden word mostly run the same code.
         words = [each.value for each in sent.fields if each.is_word and each.kind != BUTTON]
@@ -177,6 +177,7 @@ class Frontier:
             add("option", CHECKBOX, variants.ticks(sent))
         if sent.is_form:
             add("upload", "", variants.uploads(sent))
+            add("values", CHECKBOX, variants.all_others(sent))
             add("values", "", variants.all_odd(sent))
         add("value", "", variants.one_odd(sent, is_typed=True))
         add("address", "", variants.one_odd(sent, is_typed=False))

@@ -1,7 +1,7 @@
 """What to try once something is stored: read it, run the jobs, repeat it, remove what it needs."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from pipeline.explore.guesses import Guesses
 from pipeline.explore.trial import Place, Trial
 from pipeline.explore.walk import Change, Step, Walk
 
-READINGS = ("read", "job", "guest")
+_TOUR = 20  # pages
 _MOST_READERS = 6
 _MOST_AS_A_GUEST = 10
 _MOST_SHOWING = 3
@@ -31,6 +31,7 @@ class Stored:
     def __init__(self, frontier: Frontier, guesses: Guesses, probes: ProbeMap) -> None:
         self._frontier, self._guesses, self._probes = frontier, guesses, probes
         self._readers: dict[tuple[str | None, str], list[Action]] = defaultdict(list)  # by file
+        self._first_to_run: dict[str | None, Counter[Action]] = defaultdict(Counter)
         self._file_of: dict[int, str] = {}
         self._words: dict[str, frozenset[str]] = {}  # of each file that a page has run
         self._showing: dict[str, list[Action]] = defaultdict(list)  # by the shape of a writer
@@ -46,8 +47,8 @@ class Stored:
             self._file_of[each] = found[0] if found else ""
         return sorted({*map(self._file_of.__getitem__, probes)})
 
-    def note_read(self, place: Place, step: Step) -> None:
-        """A step that needs no other, and ran something new."""
+    def note_read(self, place: Place, step: Step, gain: int) -> None:
+        """A step that needs no other, and ran so many new probes."""
         action = step.action
         if place.writer:
             showing = self._showing[place.writer.shape]
@@ -55,6 +56,7 @@ class Stored:
             if has_room and all(each.shape != action.shape for each in showing):
                 showing.append(action)
         elif action.method != RUN and step.answer.status == 200:
+            self._first_to_run[place.after][action] = gain
             for path in self._files(step.probes):
                 self._readers[place.after, path].append(action)
 
@@ -67,7 +69,7 @@ class Stored:
         """A script leaves the user on its page. A form's result is often on the one before."""
         pages = trial.place.pages[::-1][: 1 if trial.subject.is_scripted else 2]
         showing = tuple(self._showing.get(trial.subject.shape, ()))
-        if trial.kind in (*READINGS, "orphan"):
+        if trial.follows_up and trial.kind != "repeat":
             pages = showing = ()
         return Walk(trial.place.after, trial.trail, pages, showing)
 
@@ -80,7 +82,7 @@ class Stored:
         """`place` is where the step that wrote has led."""
         shape, add = (place.after, trial.subject.shape), self._frontier.add
         tables = sorted({each.table for each in step.changes})
-        if trial.kind in ("repeat", "orphan") or len(place.trail) >= LONGEST_TRAIL:
+        if len(place.trail) >= LONGEST_TRAIL:
             return
         if trial.kind in ("form", "upload", "values") or has_gained:
             kind = "due" if step.action.is_named("for_a_job", by_its_fields=True) else "job"
@@ -88,6 +90,10 @@ class Stored:
             add("read", shape, place, self._read(trial, place, self._files(step.probes), tables))
         if place.after and has_gained and trial.subject.is_named("rights"):
             add("guest", shape, place, self._as_a_guest(trial, place))
+        is_a_setting = trial.subject.is_named("rights") and trial.kind in ("form", "values")
+        has_removed = any(each.verb == "removed" for each in step.changes)
+        if is_a_setting or (has_removed and not trial.place.writer and self._is_new(*tables)):
+            add("tour", shape, place, self._tour(trial, place))
         if self._is_new("repeat", shape):
             twice = [(*place.trail, step.action), trails.reopened(place.trail)]
             found = [Trial("repeat", place, each, "twice") for each in twice if each]
@@ -98,6 +104,12 @@ class Stored:
     def _run_jobs(self, trial: Trial, place: Place) -> Iterator[Trial]:
         if jobs := self._jobs[:_MOST_JOBS]:
             yield self._then("job", trial, place, jobs)
+
+    def _tour(self, trial: Trial, place: Place) -> Iterator[Trial]:
+        """A setting, or the loss of a record, may show anywhere."""
+        pages = self._first_to_run[place.after].most_common(_TOUR)
+        if pages:
+            yield self._then("tour", trial, place, [page for page, _ in pages])
 
     def _as_a_guest(self, trial: Trial, place: Place) -> Iterator[Trial]:
         if (leaving := self._frontier.sign_out) and self._public:

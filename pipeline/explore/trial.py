@@ -36,5 +36,18 @@ class Trial:
     is_stale: Callable[[], bool] | None = None
 
     @property
+    def is_a_variant(self) -> bool:
+        return self.kind in ("step", "option", "upload", "values", "value", "address")
+
+    @property
+    def only_reads(self) -> bool:
+        """Its new steps each look at what was stored, and need none of the others."""
+        return self.kind in ("read", "tour", "job")
+
+    @property
+    def follows_up(self) -> bool:
+        return self.only_reads or self.kind in ("guest", "repeat", "orphan")
+
+    @property
     def subject(self) -> Action:
         return self.varies or self.trail[-1]

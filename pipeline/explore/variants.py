@@ -9,6 +9,7 @@ from pipeline.explore.action import BUTTON, CHECKBOX, FILE, HIDDEN, Action, Fiel
 
 LEFT_OUT = "left out"
 _MOST_OPTIONS = 60
+_FEW_OPTIONS = 12  # more are data, such as countries or languages
 _MOST_IDS = 4
 _MOST_BUTTONS = 8
 
@@ -73,14 +74,28 @@ def options(action: Action, at: int) -> Iterator[Variant]:
 
 
 def ticks(action: Action) -> Iterator[Variant]:
+    for at, each in enumerate(action.fields):
+        if each.kind == CHECKBOX:
+            how = f"with {each.steady_name} {'off' if each.is_sent else 'on'}"
+            yield Variant(action.changed({at: each._replace(is_sent=not each.is_sent)}), how)
+
+
+def all_others(action: Action) -> Iterator[Variant]:
+    """One request tries another choice in many fields."""
     boxes = {at: each for at, each in enumerate(action.fields) if each.kind == CHECKBOX}
     for is_on, how in ((True, "with every box ticked"), (False, "with no box ticked")):
-        yield Variant(
-            action.changed({at: each._replace(is_sent=is_on) for at, each in boxes.items()}), how
-        )
-    for at, each in boxes.items():
-        how = f"with {each.steady_name} {'off' if each.is_sent else 'on'}"
-        yield Variant(action.changed({at: each._replace(is_sent=not each.is_sent)}), how)
+        changes = {at: each._replace(is_sent=is_on) for at, each in boxes.items()}
+        yield Variant(action.changed(changes), how)
+    choices = {
+        at: [option for option in each.options if option != each.value]
+        for at, each in enumerate(action.fields)
+        if 1 < len(each.options) <= _FEW_OPTIONS
+    }
+    for which, how in ((0, "first"), (-1, "last")):
+        changes = {
+            at: _typed(action.fields[at], rest[which]) for at, rest in choices.items() if rest
+        }
+        yield Variant(action.changed(changes), f"with the {how} other option of each choice")
 
 
 def uploads(action: Action) -> Iterator[Variant]:
