@@ -44,7 +44,8 @@ from pipeline.workspace import sealed
 
 # A draft has this share of the requests that exploring sent, so a slow app gets a shorter one.
 _DRAFTED_SHARE, _FEWEST_DRAFTED, _MOST_DRAFTED = 1 / 6, 700, 2000
-_BROWSER_FROM, _BROWSER_UNTIL = 1000, 2500  # requests
+# After so many requests. Links come first, as they show which files are only included.
+_ROUTES_FROM, _BROWSER_FROM, _BROWSER_UNTIL = 200, 1000, 2500
 _BROWSERS_SHARE = 0.2  # of the time, at most
 _MOST_FAILED = 40
 _STRIDE = 50  # requests between two looks at the app's deaths
@@ -91,7 +92,7 @@ def explore(
     ):
         begun = hands.give(partial(start.found, app, after, headers)).result()
         explorer = Explorer(app, begun.walker, barren)
-        _seed(explorer, file, begun.homes, routes)
+        _seed(explorer, file, begun.homes)
         most = options.limit or math.inf
 
         def run(until: float) -> bool:
@@ -104,6 +105,8 @@ def explore(
                 heard = len(explorer.deaths)
             return has_more
 
+        run(_ROUTES_FROM)
+        _seed_routes(explorer, spec.serve.docroot, [*begun.homes, None], routes)
         run(_BROWSER_FROM)
         if explorer.sent < most and (left := deadline - time.monotonic()) > 0:
             wait = clicking.begun(
@@ -155,10 +158,7 @@ def _app(spec: SiteSpec, probed: SiteSpec, sign_in: Sequence | None) -> App:
 
 
 def _seed(
-    explorer: Explorer,
-    file: RequestFile,
-    homes: dict[str | None, tuple[str, object]],
-    routes: list[Route],
+    explorer: Explorer, file: RequestFile, homes: dict[str | None, tuple[str, object]]
 ) -> None:
     def add(kind: str, group: object, after: str | None, action: Action) -> None:
         explorer.frontier.add(kind, group, Place(after), [Trial(kind, Place(after), (action,))])
@@ -173,13 +173,18 @@ def _seed(
         may_be_a_console = not command.endswith(".php") or action.is_named("console")
         if "{{" not in command and (may_be_a_console or action.is_named("job")):
             add("link", command, None, action)
+
+
+def _seed_routes(
+    explorer: Explorer, docroot: str, visitors: list[str | None], routes: list[Route]
+) -> None:
     for route in routes:
         path = quote(re.sub(r"\{\w+\}", "1", route.path), errors="surrogateescape")
         name = route.path + "index.php" * route.path.endswith("/")
-        script = os.path.normpath(f"{file.contents.serve.docroot}/{name}")
+        script = os.path.normpath(f"{docroot}/{name}")
         place = QUERY if route.method == "GET" else FORM
         fields = tuple(Field(place, name, kind="text") for name in route.fields)
-        for after in (*homes, None):
+        for after in visitors:
             action = Action(route.method, path, fields, is_form=route.method != "GET")
             explorer.frontier.route(Place(after), action, script)
 

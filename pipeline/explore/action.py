@@ -9,7 +9,6 @@ from urllib.parse import quote, unquote_plus
 
 from pipeline import assets
 from pipeline.draft import captures
-from pipeline.draft.requests import TOKEN_NAME
 
 QUERY, FORM, HEADER, PATH = "query", "form", "header", "path"
 # Kinds of field, beside the types of <input>.
@@ -148,16 +147,8 @@ def _general(name: str) -> str:
 @lru_cache(maxsize=20_000)
 def given(place: str, name: str, value: str) -> Field:
     """A value that the page chose, and no person."""
-    is_a_name = _reads_as_words(value) and not TOKEN_NAME.search(name)
-    varies = (captures.varies(name, value) and not is_a_name) or _TIMESTAMP.search(value)
+    varies = captures.varies(name, value) or _TIMESTAMP.search(value)
     return Field(place, name, value, VARYING if varies else HIDDEN)
-
-
-def _reads_as_words(value: str) -> bool:
-    """As `UserListController` and `utf8_general` do, which route and never vary."""
-    pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)
-    has_digits = sum(map(str.isdigit, pieces)) > 2 or re.search(r"(?i)[0-9a-f]{8}", value)
-    return not has_digits and len("".join(pieces)) >= 3 * len(pieces)
 
 
 def pairs(place: str, query: str) -> list[Field]:

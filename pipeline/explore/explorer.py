@@ -230,5 +230,7 @@ def _is_a_job(trial: Trial, step: Step) -> bool:
 
 
 def _digest(trial: Trial) -> int:
-    text = repr([trial.place.after, *(each.identity for each in trial.trail)])
+    steps = [(each.identity, each.is_scripted) for each in trial.trail]
+    # What was only guessed is tried again when a page shows it, so that its answer is read.
+    text = repr([trial.place.after, trial.kind in ("route", "parameter"), steps])
     return xxhash.xxh3_64_intdigest(text.encode(errors="replace"))
