@@ -18,8 +18,9 @@ from pipeline.console import count
 from pipeline.draft.requests import CRAWLED, UNKNOWN_PATH, DraftSequence, numbered
 from pipeline.draft.routes import Route
 from pipeline.errors import HopgateError, Red
-from pipeline.explore import clicking, crew, standing, start, trails
+from pipeline.explore import clicking, standing, start, trails
 from pipeline.explore.action import FORM, QUERY, RUN, Action, Field, link
+from pipeline.explore.crew import Crew
 from pipeline.explore.explorer import App, Explorer
 from pipeline.explore.finds import Find
 from pipeline.explore.proof import Proof
@@ -87,7 +88,7 @@ def explore(
     barren = (sealed.load(memo, set[int], key) if goes_on else None) or set()
     with (
         serving.hiding_secrets(side),
-        crew.at_work(partial(crawl.player, probed, file, _steering), size) as hands,
+        Crew().at_work(partial(crawl.player, probed, file, _steering), size) as hands,
         console.progress(f"Exploring for up to {options.minutes:g} min") as advance,
     ):
         begun = hands.give(partial(start.found, app, after, headers)).result()
@@ -120,7 +121,7 @@ def explore(
     taken = {str(each.name) for each in file.contents.sequences}
     with (
         serving.hiding_secrets(side),
-        crew.at_work(partial(crawl.player, spec, file, _checking), size) as hands,
+        Crew().at_work(partial(crawl.player, spec, file, _checking), size) as hands,
         console.progress("Trying the draft") as advance,
     ):
         sequences, proved = Proof(begun.walker, begun.homes).sequences(

@@ -1,7 +1,6 @@
 """Has a browser click through the pages that have scripts, and tries what it sent."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 
 from pipeline import console
@@ -24,11 +23,12 @@ def begun(explorer: Explorer, crew: Crew, seconds: float) -> Callable[[], None]:
     if why or not pages:
         return lambda: None
     job = partial(browser.walk, after=after, pages=pages, clicks=_CLICKS, seconds=seconds)
-    return partial(_try, explorer, Place(after), crew.give(job))
+    chains = crew.give(job)
+    return lambda: _try(explorer, Place(after), crew.result(chains) or [])
 
 
-def _try(explorer: Explorer, start: Place, chains: Future[list[list[DraftRequest]]]) -> None:
-    for chain in chains.result():
+def _try(explorer: Explorer, start: Place, chains: list[list[DraftRequest]]) -> None:
+    for chain in chains:
         trail = tuple(map(trails.adopted, chain))
         place = Place(start.after, trail[:-1], pages=(trails.adopted({"path": chain[0]["path"]}),))
         explorer.frontier.add("browser", "", start, [Trial("browser", place, trail)])

@@ -7,16 +7,20 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from pipeline import console
+from pipeline.errors import HopgateError
 from pipeline.replay.player import Player
 
 T = TypeVar("T")
+_MOST_BREAKDOWNS = 8
 _Job = tuple[Callable[[Player], Any], Future[Any]]
 
 
 class Crew:
     def __init__(self) -> None:
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
-        self._failure: BaseException | None = None
+        self._players: list[Player] = []
+        self._breakdowns = 0
         self._is_over = False
 
     def give(self, job: Callable[[Player], T]) -> Future[T]:
@@ -25,35 +29,49 @@ class Crew:
         return future
 
     def _work(self, make_player: Callable[[], Player]) -> None:
-        # A sandbox ends with the thread that opened it, so that thread also closes it.
-        job = None
-        try:
-            with make_player() as player:
-                while (job := self._jobs.get()) and not self._is_over:
-                    job[1].set_result(job[0](player))
-                return
-        except BaseException as error:
-            self._failure = self._failure or error
-        if job and not job[1].done():
-            job[1].set_exception(self._failure)
+        """A sandbox ends with the thread that opened it, so that thread also closes it."""
         while not self._is_over and (job := self._jobs.get()):
-            job[1].set_exception(self._failure)
+            try:
+                with make_player() as player:
+                    self._players.append(player)
+                    while job and not self._is_over:
+                        job[1].set_result(job[0](player))
+                        job = self._jobs.get()
+                    return
+            except BaseException as error:  # the next job gets a new sandbox
+                if job and not job[1].done():
+                    job[1].set_exception(error)
 
-
-@contextmanager
-def at_work(make_player: Callable[[], Player], size: int) -> Iterator[Crew]:
-    """Jobs that have not begun when this ends are dropped."""
-    crew = Crew()
-    threads = [
-        threading.Thread(target=crew._work, args=[make_player], daemon=True) for _ in range(size)
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield crew
-    finally:
-        crew._is_over = True
-        for _ in threads:
-            crew._jobs.put(None)
+    @contextmanager
+    def at_work(self, make_player: Callable[[], Player], size: int) -> Iterator["Crew"]:
+        """Jobs that have not begun when this ends are dropped."""
+        threads = [
+            threading.Thread(target=self._work, args=[make_player], daemon=True)
+            for _ in range(size)
+        ]
         for thread in threads:
-            thread.join()
+            thread.start()
+        try:
+            yield self
+        except BaseException:
+            self._is_over = True
+            for player in self._players:
+                player.site.relay.hang_up()
+            raise
+        finally:
+            self._is_over = True
+            for _ in threads:
+                self._jobs.put(None)
+            for thread in threads:
+                thread.join()
+
+    def result(self, future: Future[T]) -> T | None:
+        """None if the job broke its sandbox. One odd request must not cost the whole draft."""
+        try:
+            return future.result()
+        except HopgateError as error:
+            self._breakdowns += 1
+            if self._breakdowns > _MOST_BREAKDOWNS:
+                raise
+            console.note(f"Left out a trial that broke the sandbox: {str(error).splitlines()[0]}")
+            return None

@@ -92,7 +92,10 @@ class Explorer:
             if not self._under_way:
                 return False
             group, trials, future = self._under_way.popleft()
-            walked, sent = future.result()
+            if (result := crew.result(future)) is None:
+                self.agenda.give_up(group)
+                continue
+            walked, sent = result
             self.sent += sent
             for trial, steps in zip(trials, walked, strict=True):
                 before = self._gains()

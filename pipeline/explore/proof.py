@@ -32,7 +32,7 @@ class Proof:
             futures = [(each, crew.give(partial(self._tried, each))) for each in waiting]
             waiting = []
             for bundle, future in futures:
-                if requests := future.result():
+                if requests := crew.result(future):
                     proved.append((bundle, requests))
                 elif len(bundle) > 1:  # one of them may spoil the others
                     waiting += [[each] for each in bundle]

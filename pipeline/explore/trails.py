@@ -64,7 +64,7 @@ def _by_its_turn(pattern: str, value: str, answer: Answer) -> str | None:
     found = re.findall(pattern.encode(), answer.body)
     if (wanted := as_bytes(value)) not in found:
         return None
-    return f"(?s)(?:{pattern}.*?){{{found.index(wanted) + 1}}}"
+    return rf"(?s)\A(?>.*?{pattern}){{{found.index(wanted) + 1}}}"
 
 
 def sources(action: Action) -> list[Action]:

@@ -1,13 +1,17 @@
 """The explorer's pure parts: pages, scripts, source, values, the agenda and the choice of finds."""
 
+from contextlib import nullcontext
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline import pattern
+from pipeline.errors import HopgateError
 from pipeline.explore import javascript, source, trails, values, variants
 from pipeline.explore.action import FORM, Action, Field, link
 from pipeline.explore.agenda import Agenda
+from pipeline.explore.crew import Crew
 from pipeline.explore.finds import Find, Finds
 from pipeline.explore.offers import Offers
 from pipeline.explore.page import Page
@@ -188,3 +192,19 @@ def test_any_text_can_be_read_as_a_page_a_script_and_source(text):
     list(javascript.handlers(text))
     source.facts(text)
     assert all(each["path"].startswith("/") for each in trails.drafted(offered(text)))
+
+
+def test_a_job_that_breaks_its_sandbox_costs_only_itself():
+    opened = []
+
+    def job(player):
+        if player == 1:
+            raise HopgateError("The database has stopped.")
+        return player
+
+    def player():
+        opened.append(None)
+        return nullcontext(len(opened))
+
+    with Crew().at_work(player, 1) as crew:
+        assert [crew.result(crew.give(job)) for _ in range(3)] == [None, 2, 2]
