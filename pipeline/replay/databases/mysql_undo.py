@@ -65,7 +65,10 @@ class Undo:
         self._tables: frozenset[tuple[str, str]] | None = None  # None after a statement
 
     def note(self, done: Sequence[Statement | Written]) -> None:
-        self._has_written |= bool(done)
+        # Reading the counters opens every table, and many apps change a row on each request.
+        self._has_written |= any(
+            isinstance(each, Statement) or each.old is None or _has_moved(each) for each in done
+        )
         self._done += done
         if any(isinstance(each, Statement) for each in done):
             self._tables = None
