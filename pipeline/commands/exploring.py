@@ -193,7 +193,8 @@ def _seed_routes(
 def _is_drafted(file: RequestFile) -> Callable[[Find], bool]:
     def sent(after: str | None, request: Request) -> str:
         """Whatever its captures are called."""
-        parts = after, request.run, request.method, request.path, request.form, request.files
+        form = sorted(request.form or ())  # jsonnet sorts an object
+        parts = after, request.run, request.method, request.path, form, request.files
         return PLACEHOLDER.sub("", repr(parts))
 
     known = {sent(each.after, request) for each in file.sequences for request in each.requests}

@@ -17,7 +17,7 @@ from pipeline.code.probe import ProbeMap
 from pipeline.compare.forecast import is_refused_later
 from pipeline.draft.requests import SIGNS_OUT
 from pipeline.explore import trails
-from pipeline.explore.action import RUN
+from pipeline.explore.action import RUN, Action
 from pipeline.explore.agenda import Agenda, Group
 from pipeline.explore.crew import Crew
 from pipeline.explore.finds import Finds
@@ -73,6 +73,7 @@ class Explorer:
         self.scripted: dict[str | None, dict[str, str]] = {}  # pages to click through, by shape
         self._errors: set[Hashable] = set()
         self._steps_on = 0  # forms that have led to a new form
+        self._final: set[object] = set()  # each of these costs a new sandbox
         self._tried: set[int] = set()
         self._links_that_make: Counter[object] = Counter()
         self._usual: frozenset[object] = frozenset()
@@ -102,8 +103,7 @@ class Explorer:
                 self._judge(trial, steps)
                 if gain := self._gains() - before:
                     self.agenda.reward(group, gain)
-                if any(step.is_final for step in steps):
-                    self.agenda.give_up(group)
+                self._final.update(_sort(step.action) for step in steps if step.is_final)
             advance()
         return True
 
@@ -112,6 +112,8 @@ class Explorer:
 
     def _is_wanted(self, trial: Trial) -> bool:
         key = _digest(trial)
+        if self._final and not self._final.isdisjoint(map(_sort, trial.trail)):
+            return False
         if key in self._tried or key in self.barren or (trial.is_stale and trial.is_stale()):
             return False
         self._tried.add(key)
@@ -230,6 +232,10 @@ def _is_a_job(trial: Trial, step: Step) -> bool:
     is_plain = len(trial.trail) == 1 and not trial.is_a_variant
     has_worked = step.answer.status < 300 and b"<form" not in step.answer.body
     return is_plain and has_worked and step.action.is_named("job")
+
+
+def _sort(action: Action) -> object:
+    return action.method, action.page, action.names, action.words[: 1 if action.is_form else 2]
 
 
 def _digest(trial: Trial) -> int:

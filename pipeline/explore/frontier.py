@@ -35,7 +35,7 @@ class Frontier:
         self._is_static, self._password = is_static, password
         self._of_a_state: set[object] = set()
         self._of_the_start: set[object] = set()  # offered before anything was stored
-        self.forms = 0  # of distinct shapes
+        self.forms = 0  # new ones that ask what the step before them did not
         self.sign_out: Action | None = None
         self._words: set[object] = set()
         self._asked: set[str] = set()  # the pages of routes
@@ -129,7 +129,10 @@ class Frontier:
         self._words |= asks
         self._words |= {page, *((page, each) for n in (1, 2) for each in combinations(words, n))}
         if action.is_form:
-            self.forms += 1
+            asked = {each.name for each in action.fields if each.is_typed or each.options}
+            self.forms += not asked <= {
+                each.name for step in place.trail[-1:] for each in step.fields
+            }
             return "form", (action.page, action.names, action.words[:2])
         folder = action.page.rstrip("/").rpartition("/")[0]
         if is_new_page:

@@ -97,7 +97,7 @@ class Stored:
         if self._is_new("repeat", shape):
             twice = [(*place.trail, step.action), trails.reopened(place.trail)]
             found = [Trial("repeat", place, each, "twice") for each in twice if each]
-            add("repeat", shape, place, found)
+            add("gone" if has_removed else "repeat", shape, place, found)
         if trial.place.writer is None:
             self._pair(place, step.changes)
 
