@@ -33,6 +33,7 @@ from pipeline.recording.model import Answer
 _UNDER_WAY = 12
 _AT_ONCE = 3  # trials of one group, which share the steps that lead to them
 _A_WARNING = 10  # is worth so many probes
+_MOST_FINALS = 3
 _USUAL_FROM = 3  # a sort of change that so many links make is the app's housekeeping
 # Unless these run something new, their answers offer nothing new either.
 _ONLY_FOR_NEWS = ("values", "value", "address", "route", "parameter", "guest", "repeat")
@@ -73,7 +74,7 @@ class Explorer:
         self.scripted: dict[str | None, dict[str, str]] = {}  # pages to click through, by shape
         self._errors: set[Hashable] = set()
         self._steps_on = 0  # forms that have led to a new form
-        self._final: set[object] = set()  # each of these costs a new sandbox
+        self._finals: Counter[object] = Counter()  # the new sandboxes that each sort has cost
         self._tried: set[int] = set()
         self._links_that_make: Counter[object] = Counter()
         self._usual: frozenset[object] = frozenset()
@@ -103,7 +104,10 @@ class Explorer:
                 self._judge(trial, steps)
                 if gain := self._gains() - before:
                     self.agenda.reward(group, gain)
-                self._final.update(_sort(step.action) for step in steps if step.is_final)
+                for step in (each for each in steps if each.is_final):
+                    self._finals[_sort(step.action)] += 1
+                    if trial.is_a_variant:
+                        self.agenda.give_up(group)
             advance()
         return True
 
@@ -112,7 +116,7 @@ class Explorer:
 
     def _is_wanted(self, trial: Trial) -> bool:
         key = _digest(trial)
-        if self._final and not self._final.isdisjoint(map(_sort, trial.trail)):
+        if self._finals and any(self._finals[_sort(e)] >= _MOST_FINALS for e in trial.trail):
             return False
         if key in self._tried or key in self.barren or (trial.is_stale and trial.is_stale()):
             return False

@@ -1,7 +1,7 @@
 """Where exploring starts: who the visitors are, and what the request file does already."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pipeline import console
 from pipeline.draft.requests import CRAWLED, literal
@@ -47,14 +47,19 @@ def found(app: App, after: str | None, headers: Mapping[str, str], player: Playe
         if answer.sequence == after:
             home = standing.landing(answer, home, origin)
     soundness.raise_problems()
-    if after is None:
-        return start
 
     def shown(walker: Walker, after: str | None) -> standing.Standing:
         request = walker.request({"path": literal(home)})
         return standing.shown(player.send(request, player.start("", after)), origin)
 
-    signed_in = shown(bare := Walker({}, origin), after)
+    player.start("", after)
+    site = player.site
+    shown(start.walker, after)
+    player.start("", after)
+    start.walker = replace(start.walker, can_rewind=player.site is site)
+    if after is None:
+        return start
+    signed_in = shown(bare := replace(start.walker, headers={}), after)
     if shown(start.walker, after) != signed_in:  # the app ties a session to the browser's name
         start.walker = bare
     if signed_in == shown(bare, None) and signed_in.asks_for_a_password:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline.code.probe import ProbeMap
 from pipeline.explore import trails
-from pipeline.explore.action import RUN, Action, Trail
+from pipeline.explore.action import CHECKBOX, RUN, SELECT, Action, Trail
 from pipeline.explore.frontier import LONGEST_TRAIL, Frontier
 from pipeline.explore.guesses import Guesses
 from pipeline.explore.trial import Place, Trial
@@ -151,26 +151,38 @@ class Stored:
                     known.append(removal := _Removal(place.trail, change.key))
                     for referrer in self._referrers:
                         self._orphan(referrer, place.after, change.table, removal)
-        elif any(each.verb in ("added", "changed") for each in changes):
+        elif place.state and self._is_new("referrer", place.after, place.state[-1].shape):
             self._referrers.append(place)
             for (after, table), known in self._removals.items():
                 for removal in known:
                     self._orphan(place, after, table, removal)
 
     def _orphan(self, place: Place, after: str | None, table: str, removal: _Removal) -> None:
-        """If what was stored there names the row, by a field such as `group_id=3` or `group-3`."""
         stem = re.split(r"_|(?<=[a-z])(?=[A-Z])", table)[-1].lower().removesuffix("s")[:7]
         writer = place.state[-1]
-        keys = [
-            key
-            for each in writer.fields
-            if each.is_sent and stem and stem in each.name.lower()
-            for key in re.findall(r"\d+", each.name) or [each.value]
-        ]
-        if after != place.after or removal.key not in keys:
-            return
-        if self._is_new("orphan", after, writer.label, table, tuple(keys)):
-            trail = (*place.state, *removal.trail, *place.pages[::-1])
+        referring = _referring(writer, stem, removal.key) if stem and after == place.after else None
+        if referring and self._is_new("orphan", after, writer.label, table):
+            before = (*place.state[:-1], referring)
+            trail = (*before, *removal.trail, *place.pages[::-1])
             how = f"and then without its {stem}"
-            trial = Trial("orphan", place, trail, how, "", writer, len(trail) - len(place.state))
+            trial = Trial("orphan", place, trail, how, "", writer, len(trail) - len(before))
             self._frontier.add("orphan", (writer.label, table), place, [trial])
+
+
+def _referring(form: Action, stem: str, key: str) -> Action | None:
+    """So that it names that record and no other, by a field such as `group_id` or `group-3`."""
+    named = {at: each for at, each in enumerate(form.fields) if stem in each.name.lower()}
+    boxes = {
+        at: each._replace(is_sent=key in (re.findall(r"\d+", each.name) or [each.value]))
+        for at, each in named.items()
+        if each.kind == CHECKBOX
+    }
+    if any(each.is_sent for each in boxes.values()):
+        return form.changed(boxes)
+    for at, each in named.items():
+        if key in each.options and each.kind == SELECT:
+            return form.changed({at: each._replace(value=key, is_sent=True)})
+    is_named = (
+        key in (re.findall(r"\d+", e.name) or [e.value]) for e in named.values() if e.is_sent
+    )
+    return form if any(is_named) else None

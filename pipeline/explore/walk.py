@@ -47,11 +47,7 @@ class Step(NamedTuple):
     probes: frozenset[int]
     changes: list[Change]
     fault: str  # why a baseline could not hold it
-
-    @property
-    def is_final(self) -> bool:
-        """Whether only a new sandbox can take it back, which costs seconds."""
-        return bool(self.answer.failure) or any(each.verb == _STATEMENT for each in self.changes)
+    is_final: bool = False  # only a new sandbox could take it back, which costs seconds
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,7 @@ class Walk:
 class Walker:
     headers: Mapping[str, str]  # beyond the request file's `defaults`
     origin: Origin
+    can_rewind: bool = True  # not where even looking at a page costs a new sandbox
 
     def walk(
         self, walks: Sequence[Walk], usual: Collection[object], player: Player
@@ -85,8 +82,7 @@ class Walker:
         start = [self._step(player, visitor, a, next(requests), usual) for a in first[:shared]]
         mark = player.mark(visitor) if len(walks) > 1 else None
         found, sent = [], shared
-        for position, each in enumerate(walks):
-            visitor = player.rewind(mark) if mark and position else visitor
+        for each in walks:
             steps = list(start)
             for action, request in [(action, next(requests)) for action in each.trail[shared:]]:
                 if not any(step.answer.failure for step in steps):
@@ -94,6 +90,13 @@ class Walker:
             for action in self._onward(steps, each):
                 request = trails.drafted([action])[0]
                 steps.append(self._step(player, visitor, action, request, usual))
+            site = player.site
+            visitor = (
+                player.rewind(mark) if mark and each is not walks[-1] else player.start("", after)
+            )
+            if self.can_rewind and player.site is not site:
+                at = max((at for at, step in enumerate(steps) if step.changes), default=-1)
+                steps[at] = steps[at]._replace(is_final=True)
             found.append(steps)
             sent += len(steps) - shared
         return found, sent
