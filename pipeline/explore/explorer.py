@@ -155,7 +155,7 @@ class Explorer:
                 self._stored.note_job(step.action)
             elif is_news and (trial.kind == "job" or _only_reads(step)):
                 self._stored.note_read(before, step, len(new))
-            for guess in self._guesses.after(step.action, new) if new else ():
+            for guess in self._guesses.after(step.action, new, place.after) if new else ():
                 self.frontier.guess(trial.place if is_own else before, guess)
         if end > first:
             self._keeper.consider(trial, steps[:end], news, place)

@@ -76,7 +76,7 @@ class Guesses:
     def value_for(self, name: str) -> str:
         return next(iter(self.shown(name)), None) or values.fitting(Field(FORM, name, kind="text"))
 
-    def after(self, action: Action, new: Iterable[int]) -> Iterator[Guess]:
+    def after(self, action: Action, new: Iterable[int], visitor: str | None) -> Iterator[Guess]:
         if action.method == RUN:
             return
         ran: dict[str, list[Read | Compared]] = defaultdict(list)
@@ -86,7 +86,7 @@ class Guesses:
                 ran[found[0]] += self._facts_of(found[0]).get(each, ())
         for path in sorted(ran):
             yield from self._parameters(action, path, ran[path])
-        yield from self._routes(action, sorted(ran))
+        yield from self._routes(action, sorted(ran), visitor)
 
     def _facts_of(self, path: str) -> dict[int, list[Read | Compared]]:
         """By the probe that stands for each one's statement."""
@@ -157,7 +157,7 @@ class Guesses:
         )
         return field._replace(value=values.fitting(field))
 
-    def _routes(self, action: Action, files: list[str]) -> Iterator[Guess]:
+    def _routes(self, action: Action, files: list[str], visitor: str | None) -> Iterator[Guess]:
         """A word that names a file that ran may name the files beside it, or a class's methods."""
         words = [(each.name, each.value) for each in action.fields if each.is_word]
         words += [
@@ -176,7 +176,7 @@ class Guesses:
                 for other, path in slot.others.items():
                     is_own = other == value
                     if not (called or not is_own) or not self._is_new(
-                        action.page, name, path, bool(called)
+                        visitor, action.page, name, path, bool(called)
                     ):
                         continue
                     moved = _put(action, slot, other)
