@@ -40,7 +40,10 @@ call_user_func(function () {
     // within the same second. It judges that by the pinned clock, and mtimes may be real.
     $realNow = @filemtime(__DIR__ . '/run/now');
     if ($realNow && function_exists('ini_set')) {
-        ini_set('opcache.file_update_protection', (string) ($_SERVER['REQUEST_TIME'] - $realNow + 2));
+        $lead = $_SERVER['REQUEST_TIME'] - $realNow;
+        // Where new files have the pinned time and the app's are later still, it would keep none.
+        $keepsAll = abs($lead) < 2 && file_exists(__DIR__ . '/clock.behind');
+        ini_set('opcache.file_update_protection', (string) ($keepsAll ? 0 : $lead + 2));
     }
 
     if (file_exists(__DIR__ . '/probes.map')) {

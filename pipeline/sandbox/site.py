@@ -88,6 +88,8 @@ def opened(spec: SiteSpec) -> Iterator["Site"]:
         **spec.server.support_files(upstreams.authority if upstreams else None),
         **spec.support_files,
     }
+    if type(spec.serve.clock) is int and _are_mostly_later(spec.files, spec.serve.clock):
+        extra["clock.behind"] = b""  # for php/watch.php
     files |= support.build(spec.store, spec.php, spec.serve, root, ca, extra)
     mounts = sorted({APP, TMP, SUPPORT, *spec.more_mounts})
     online = spec.upstreams is None
@@ -109,6 +111,11 @@ def opened(spec: SiteSpec) -> Iterator["Site"]:
                 catcher = CallCatcher(sandbox.relay, upstreams, not spec.is_steadied)
                 site.outbound = stack.enter_context(closing(catcher))
             yield site
+
+
+def _are_mostly_later(files: Tree, instant: int) -> bool:
+    times = [entry.mtime for path, entry in files.items() if path.endswith(b".php")]
+    return 2 * sum(time > instant for time in times) > len(times)
 
 
 class Site:
