@@ -123,8 +123,8 @@ def record(
     doing += plan.purpose or " again, to see what varies" * plan.again
     with (
         serving.hiding_secrets(side),
-        console.progress(doing, total) as advance,
         abreast.played(players, tracks, side.folders.steps, side.machine.spares.leave) as answers,
+        console.progress(doing, total) as advance,
     ):
         for request, answer in answers:
             keep(request, answer)

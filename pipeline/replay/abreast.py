@@ -25,7 +25,18 @@ class _Board:
         self._waiting: dict[int, Answer | tuple[int, int]] = {}
         self._wanted = 0
         self.failure: BaseException | None = None
-        self.players: list[Player] = []
+        self._players: list[Player] = []
+
+    def join(self, player: Player) -> None:
+        with self._changed:
+            self._players.append(player)
+            self._changed.notify()
+
+    def await_a_player(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._players or self.failure)
+            if self.failure:
+                raise self.failure
 
     def tracks(self) -> Iterator[Track]:
         while True:
@@ -63,7 +74,7 @@ class _Board:
             self.failure = self.failure or failure
             self._left.clear()
             self._changed.notify()
-        for player in self.players:
+        for player in self._players:
             player.site.relay.hang_up()
 
 
@@ -81,7 +92,7 @@ def played(
     def work(make: Callable[[], Player]) -> None:
         try:
             with make() as player:
-                board.players.append(player)
+                board.join(player)
                 for _, answer in player.play(board.tracks()):
                     board.put(answer)
                 player.finish()
@@ -96,6 +107,7 @@ def played(
         for thread in threads:
             thread.start()
         try:
+            board.await_a_player()
             yield ((each.request, board.take(each.number)) for each in steps)
             for _ in threads:
                 finished.acquire()
