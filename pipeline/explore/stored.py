@@ -144,13 +144,13 @@ class Stored:
         return Trial(kind, place, trail, trial.how, trial.oddity, trial.subject, len(more))
 
     def _pair(self, place: Place, changes: list[Change]) -> None:
-        if removed := [each for each in changes if each.verb == "removed" and each.key.isdigit()]:
-            for change in {each.table: each for each in removed}.values():
-                known = self._removals[place.after, change.table]
-                if len(known) < _REMOVALS_A_TABLE and all(e.key != change.key for e in known):
-                    known.append(removal := _Removal(place.trail, change.key))
+        if removed := removed_ids(place.trail[-1], changes):
+            for table, key in removed.items():
+                known = self._removals[place.after, table]
+                if len(known) < _REMOVALS_A_TABLE and all(e.key != key for e in known):
+                    known.append(removal := _Removal(place.trail, key))
                     for referrer in self._referrers:
-                        self._orphan(referrer, place.after, change.table, removal)
+                        self._orphan(referrer, place.after, table, removal)
         elif place.state and self._is_new("referrer", place.after, place.state[-1].shape):
             self._referrers.append(place)
             for (after, table), known in self._removals.items():
@@ -167,6 +167,15 @@ class Stored:
             how = f"and then without its {stem}"
             trial = Trial("orphan", place, trail, how, "", writer, len(trail) - len(before))
             self._frontier.add("orphan", (writer.label, table), place, [trial])
+
+
+def removed_ids(action: Action, changes: list[Change]) -> dict[str, str]:
+    """By table. Where a table's key is no number, other records go by the id that was sent."""
+    sent = (e.value for e in action.fields if e.is_sent and e.name.lower().endswith("id"))
+    asked = next(filter(str.isdigit, sent), "")
+    removed = (each for each in changes if each.verb == "removed" and each.key)
+    found = {each.table: each.key if each.key.isdigit() else asked for each in removed}
+    return {table: key for table, key in found.items() if key}
 
 
 def _referring(form: Action, stem: str, key: str) -> Action | None:

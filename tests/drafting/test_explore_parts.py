@@ -15,6 +15,8 @@ from pipeline.explore.crew import Crew
 from pipeline.explore.finds import Find, Finds
 from pipeline.explore.offers import Offers
 from pipeline.explore.page import Page
+from pipeline.explore.stored import removed_ids
+from pipeline.explore.walk import Change
 from pipeline.recording.model import Answer
 from pipeline.sandbox.origin import Origin
 
@@ -208,3 +210,10 @@ def test_a_job_that_breaks_its_sandbox_costs_only_itself():
 
     with Crew().at_work(player, 1) as crew:
         assert [crew.result(crew.give(job)) for _ in range(3)] == [None, 2, 2]
+
+
+def test_a_removed_record_whose_key_is_a_name_goes_by_the_id_that_was_sent():
+    form = Action("POST", "/", (Field(FORM, "name", "Tools"), Field(FORM, "id", "7")))
+    changes = [Change("shelves", "removed", "", "'Tools'"), Change("items", "removed", "", "12")]
+    others = [Change("data/files/", "removed", ""), Change("log", "added", "", "3")]
+    assert removed_ids(form, changes + others) == {"shelves": "7", "items": "12"}
