@@ -163,7 +163,8 @@ def test_init_drafts_the_sign_in_and_no_report_has_the_password(app, exists):
     write(app, ECHOING)
     if exists:
         app.requests("/whoami.php")
-    crawl = ["--crawl", "--limit", "20"] * exists
+        app.php("members.php", "session_start();\nif (!empty($_SESSION['in'])) {\necho 'in';\n}")
+    crawl = ["--crawl", "--limit", "200"] * exists
     said = app.run("replay:init", "--user", "ann", "--password", PASSWORD, *crawl).text
     assert "Signed in by POST /door.php with u and k" in said
     draft = app.path / ("booster-replay.signin.jsonnet" if exists else "replay.jsonnet")

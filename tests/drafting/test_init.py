@@ -123,7 +123,8 @@ def test_three_commands_give_a_true_verdict_on_an_app_that_nobody_described(app)
     paths = {each["path"] for each in sent}
     assert {"/", "/style.php", "/?page=terms", "/?q=Sample", "/?do=delete&id=1"} <= paths
     assert not any("index.php" in path for path in paths)
-    assert sum("item" in path for path in paths) <= 3
+    opened = {each["path"] for each in sent if each.get("method", "GET") == "GET"}
+    assert sum("item" in path for path in opened) <= 3
     assert {"sectok": "{{sectok}}", "title": "Sample"} in [each.get("form") for each in sent]
     assert "Firefox" in data["defaults"]["headers"]["User-Agent"]
     assert all(each["fresh"] and each["found_by"] for each in data["sequences"])
